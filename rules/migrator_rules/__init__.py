@@ -1,0 +1,1 @@
+"""The built-in rule pack. The engine imports every module below this package."""
