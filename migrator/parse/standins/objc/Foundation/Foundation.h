@@ -1,0 +1,135 @@
+// Stand-in for Foundation: enough to parse MPS host code. Nothing is ever linked against it.
+#pragma once
+#include <dispatch/dispatch.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef long NSInteger;
+typedef unsigned long NSUInteger;
+typedef bool BOOL;
+typedef NSUInteger NSStringEncoding;
+typedef struct _NSRange {
+  NSUInteger location, length;
+} NSRange;
+enum : NSStringEncoding { NSASCIIStringEncoding = 1, NSUTF8StringEncoding = 4 };
+
+#define YES true
+#define NO false
+#define nil nullptr
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+#ifndef API_AVAILABLE
+#define API_AVAILABLE(...)
+#endif
+
+@class NSString;
+
+@protocol NSCopying
+@end
+
+@protocol NSObject
+- (instancetype)retain;
+- (oneway void)release;
+- (instancetype)autorelease;
+- (NSUInteger)retainCount;
+- (BOOL)respondsToSelector:(SEL)selector;
+@property(readonly) NSString* description;
+@end
+
+__attribute__((objc_root_class))
+@interface NSObject <NSObject, NSCopying>
++ (instancetype)alloc;
++ (instancetype)new;
+- (instancetype)init;
+- (id)copy;
+@end
+
+@interface NSNumber : NSObject
++ (NSNumber*)numberWithBool:(BOOL)value;
++ (NSNumber*)numberWithInt:(int)value;
++ (NSNumber*)numberWithUnsignedInt:(unsigned)value;
++ (NSNumber*)numberWithLong:(long)value;
++ (NSNumber*)numberWithUnsignedLong:(unsigned long)value;
++ (NSNumber*)numberWithLongLong:(long long)value;
++ (NSNumber*)numberWithUnsignedLongLong:(unsigned long long)value;
++ (NSNumber*)numberWithInteger:(NSInteger)value;
++ (NSNumber*)numberWithFloat:(float)value;
++ (NSNumber*)numberWithDouble:(double)value;
+@property(readonly) int intValue;
+@property(readonly) NSInteger integerValue;
+@end
+
+@interface NSArray<__covariant Item> : NSObject
++ (instancetype)arrayWithObjects:(const Item[])items count:(NSUInteger)count;
+- (Item)objectAtIndex:(NSUInteger)index;
+- (Item)objectAtIndexedSubscript:(NSUInteger)index;
+@property(readonly) NSUInteger count;
+@end
+
+@interface NSMutableArray<Item> : NSArray<Item>
++ (instancetype)array;
++ (instancetype)arrayWithCapacity:(NSUInteger)count;
+- (void)addObject:(Item)item;
+- (void)setObject:(Item)item atIndexedSubscript:(NSUInteger)index;
+@end
+
+@interface NSDictionary<__covariant Key, __covariant Item> : NSObject
++ (instancetype)dictionary;
++ (instancetype)dictionaryWithObjects:(const Item[])items
+                              forKeys:(const id[])keys
+                                count:(NSUInteger)count;
+- (Item)objectForKey:(Key)key;
+- (Item)objectForKeyedSubscript:(Key)key;
+@property(readonly) NSUInteger count;
+@end
+
+@interface NSMutableDictionary<Key, Item> : NSDictionary<Key, Item>
+- (void)setObject:(Item)item forKey:(Key)key;
+- (void)setObject:(Item)item forKeyedSubscript:(Key)key;
+@end
+
+@interface NSError : NSObject
+@property(readonly) NSInteger code;
+@property(readonly) NSString* domain;
+@property(readonly) NSString* localizedDescription;
+@property(readonly) NSDictionary* userInfo;
+@end
+
+@interface NSString : NSObject
++ (instancetype)stringWithUTF8String:(const char*)text;
++ (instancetype)stringWithCString:(const char*)text encoding:(NSStringEncoding)encoding;
++ (instancetype)stringWithFormat:(NSString*)format, ...;
++ (instancetype)stringWithContentsOfFile:(NSString*)path
+                                encoding:(NSStringEncoding)encoding
+                                   error:(NSError**)error;
+- (instancetype)initWithUTF8String:(const char*)text;
+- (NSString*)stringByAppendingString:(NSString*)other;
+- (NSString*)stringByAppendingPathComponent:(NSString*)other;
+- (BOOL)isEqualToString:(NSString*)other;
+@property(readonly) NSString* stringByDeletingLastPathComponent;
+@property(readonly) const char* UTF8String;
+@property(readonly) NSUInteger length;
+@end
+
+@interface NSURL : NSObject
++ (NSURL*)fileURLWithPath:(NSString*)path;
++ (NSURL*)URLWithString:(NSString*)text;
+@property(readonly) NSString* path;
+@end
+
+@interface NSBundle : NSObject
++ (NSBundle*)mainBundle;
+- (NSString*)pathForResource:(NSString*)name ofType:(NSString*)extension;
+@end
+
+@interface NSFileManager : NSObject
++ (NSFileManager*)defaultManager;
+- (BOOL)fileExistsAtPath:(NSString*)path;
+@end
+
+extern "C" void NSLog(NSString* format, ...);
+NSRange NSMakeRange(NSUInteger location, NSUInteger length);

@@ -1,0 +1,11 @@
+// Precompiled once for every Objective-C++ file: what legacy MPS sources include.
+#include <ATen/ATen.h>
+#include <ATen/mps/MPSProfiler.h>
+#include <ATen/mps/MPSStream.h>
+#include <Foundation/Foundation.h>
+#include <Metal/Metal.h>
+#include <torch/library.h>
+
+// Last, because it says `using namespace at::mps` at file scope.
+#include <ATen/native/mps/OperationUtils.h>
+#undef TORCH_ASSERT_ONLY_METHOD_OPERATORS
