@@ -1,0 +1,91 @@
+"""Times the ported build against the legacy one: `python -m benchmarks.calls DEVICE LEGACY STABLE`.
+
+Both builds register the same ops, so each runs in its own process. The processes take turns,
+round by round, so that a change in the machine's speed hits both. Exits 1 if a target is missed.
+"""
+
+import argparse
+import multiprocessing
+import statistics
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+
+import torch
+
+from benchmarks.workloads import KERNELS, WORKLOADS, Workload, hardware, microseconds, roi_ops_calls
+
+TINY = Workload((1, 1, 8, 8), 1, 2)
+LARGE = WORKLOADS[2]
+TINY_TARGET, KERNEL_TARGET = 1.15, 1.02
+
+# Where a process's code and data land in memory moves its speed by a few percent.
+PROCESS_PAIRS = 3
+
+
+def load(build):
+    sys.path.insert(0, build)
+    import roi_ops  # noqa: F401  (registers the ops)
+
+    torch.set_num_threads(2)
+
+
+@cache
+def bound_calls(workload, device):
+    torch.manual_seed(0)
+    return roi_ops_calls(*workload.draw(torch.float32, device))
+
+
+def time_tiny(kernel, device):
+    """Host time per call, from Python. The kernel itself is next to nothing."""
+    call, count = bound_calls(TINY, device)[kernel], 200
+    start = time.perf_counter()
+    for _ in range(count):
+        call()
+    elapsed = time.perf_counter() - start
+    if device == "cuda":
+        torch.cuda.synchronize()
+    return 1e6 * elapsed / count
+
+
+def time_kernel(kernel, device):
+    return microseconds([bound_calls(LARGE, device)[kernel]] * 3, device)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device", choices=["cpu", "cuda"])
+    parser.add_argument("builds", nargs=2, metavar="BUILD", help="the legacy one, then the ported")
+    args = parser.parse_args()
+    torch.set_num_threads(2)
+    measures = [
+        ("tiny call", time_tiny, 40, TINY_TARGET),
+        ("kernel", time_kernel, 10 if args.device == "cuda" else 2, KERNEL_TARGET),
+    ]
+
+    print(f"{hardware(args.device)}\nMicroseconds, ported / legacy (ratio)\n")
+    print("| |", " | ".join(KERNELS), "| target |\n" + "|---" * (len(KERNELS) + 2) + "|")
+    met = True
+    with ExitStack() as stack:
+        spawn = multiprocessing.get_context("spawn")
+        workers = [
+            stack.enter_context(ProcessPoolExecutor(1, spawn, load, (build,)))
+            for build in args.builds * PROCESS_PAIRS
+        ]
+        for started in [worker.submit(time_tiny, KERNELS[0], args.device) for worker in workers]:
+            started.result()
+        for name, timer, rounds, target in measures:
+            cells = []
+            for kernel in KERNELS:
+                times = [w.submit(timer, kernel, args.device).result() for w in workers * rounds]
+                legacy, ported = statistics.median(times[0::2]), statistics.median(times[1::2])
+                cells.append(f"{ported:.1f} / {legacy:.1f} ({ported / legacy:.3f})")
+                met &= ported / legacy <= target
+            print(f"| {name} |", " | ".join(cells), f"| {target} |", flush=True)
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
