@@ -9,6 +9,10 @@ NAN, INF = float("nan"), float("inf")
 # No sample of the random boxes lands on the map's border, where results jump.
 SCALE = 0.4137
 
+# Each fills some blocks of channels in every kernel and leaves a rest. With the larger, the
+# CUDA backward of roi_pool sums in shared memory.
+CHANNELS = (19, 67)
+
 DTYPES = {
     "cpu": [torch.float32, torch.float64, torch.float16, torch.bfloat16],
     "cuda": [torch.float32, torch.float64, torch.float16, torch.bfloat16],
@@ -89,8 +93,7 @@ def random_values(shape, dtype, device="cpu", seed=0):
     return (values.bfloat16().float().mul(1024).round() / 1024).to(dtype).to(device)
 
 
-def feature_maps(dtype=torch.float32, device="cpu", channels=19):
-    """19 channels fill some blocks of channels in every kernel, and leave a rest."""
+def feature_maps(dtype=torch.float32, device="cpu", channels=CHANNELS[0]):
     return random_values((2, channels, 17, 22), dtype, device)
 
 

@@ -31,8 +31,9 @@ def test_bad_output_size(device):
 
 
 @pytest.mark.parametrize("case", cases.CASES, ids=str)
-def test_bad_boxes_pool_to_zero(case, dtype, device):
-    input = unbind(cases.feature_maps(dtype, device))  # NaN lies before the first image
+@pytest.mark.parametrize("channels", cases.CHANNELS)
+def test_bad_boxes_pool_to_zero(case, channels, dtype, device):
+    input = unbind(cases.feature_maps(dtype, device, channels))  # NaN lies before the first image
     good = cases.boxes(dtype, device)
     bad = torch.tensor(cases.BAD_BOXES).to(dtype).to(device)
     grad = input.new_ones(len(good) + len(bad), input.shape[1], *case.output_size)
@@ -57,8 +58,9 @@ def test_huge_box_visits_only_the_map(op, device):
 
 
 @pytest.mark.parametrize("cell", [-2, 17 * 22, 2**31 - 1, -(2**31)])
-def test_argmax_off_the_map_is_ignored(cell, device):
+@pytest.mark.parametrize("channels", cases.CHANNELS)
+def test_argmax_off_the_map_is_ignored(cell, channels, device):
     rois = cases.boxes(device=device)
-    grad = torch.ones(len(rois), 3, 2, 2, device=device)
+    grad = torch.ones(len(rois), channels, 2, 2, device=device)
     argmax = torch.full_like(grad, cell, dtype=torch.int32)
     assert not torch.ops.roi_ops._roi_pool_backward(grad, rois, argmax, 2, 17, 22).any()

@@ -22,8 +22,10 @@ def assert_matches_reference(case, input, rois):
 
 
 @each_case
-def test_matches_reference(case, dtype, device):
-    assert_matches_reference(case, cases.feature_maps(dtype, device), cases.boxes(dtype, device))
+@pytest.mark.parametrize("channels", cases.CHANNELS)
+def test_matches_reference(case, channels, dtype, device):
+    input = cases.feature_maps(dtype, device, channels)
+    assert_matches_reference(case, input, cases.boxes(dtype, device))
 
 
 @each_case

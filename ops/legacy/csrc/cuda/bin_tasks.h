@@ -44,7 +44,7 @@ class BinTasks {
   // or neighbouring channels where the input is channels-last.
   BinTasks(const Shape& shape, bool channels_last)
       : shape_(shape),
-        lane_bits_(channels_last && shape.channels >= 16 ? 4 : 0) {}
+        lane_bits_(channels_last && shape.channels >= 8 ? 3 : 0) {}
 
   dim3 grid() const {
     return capped_grid(

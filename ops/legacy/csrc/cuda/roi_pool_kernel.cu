@@ -8,6 +8,7 @@
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/CUDAStream.h>
 #include <torch/library.h>
+#include <ATen/cuda/Atomic.cuh>
 #include <ATen/native/cuda/KernelUtils.cuh>
 
 #include <tuple>
@@ -17,6 +18,11 @@
 
 namespace roi_ops {
 namespace {
+
+constexpr int kPlaneThreads = 512;
+constexpr int kBoxThreads = 32;
+constexpr size_t kMaxPlaneBytes = 48 * 1024; // what every GPU gives a block
+constexpr int64_t kMinPlanes = 128; // fewer blocks leave the GPU idle
 
 template <typename scalar_t, typename T>
 __global__ void __launch_bounds__(kThreads) pool_kernel(
@@ -110,6 +116,50 @@ __global__ void __launch_bounds__(kThreads) route_kernel(
       plane += task.channel_step * shape.cells();
     }
   });
+}
+
+// The same for small maps, where the boxes crowd on the same cells: a block
+// sums one whole plane in shared memory, and needs no global atomics.
+template <typename scalar_t>
+__global__ void __launch_bounds__(kPlaneThreads) route_plane_kernel(
+    const Shape shape,
+    const scalar_t* __restrict__ grad,
+    const scalar_t* __restrict__ rois,
+    const int* __restrict__ argmax,
+    scalar_t* __restrict__ grad_input) {
+  using T = at::opmath_type<scalar_t>;
+  extern __shared__ double storage[];
+  T* sums = reinterpret_cast<T*>(storage);
+  const int cells = static_cast<int>(shape.cells());
+  for (int64_t plane = blockIdx.x; plane < shape.images * shape.channels;
+       plane += gridDim.x) {
+    const int64_t image = plane / shape.channels;
+    const int64_t channel = plane % shape.channels;
+    for (int cell = threadIdx.x; cell < cells; cell += kPlaneThreads) {
+      sums[cell] = 0;
+    }
+    __syncthreads();
+    for (int64_t k = threadIdx.x / kBoxThreads; k < shape.boxes;
+         k += kPlaneThreads / kBoxThreads) {
+      if (image_of<T>(rois + k * kRoiColumns, shape) != image) {
+        continue;
+      }
+      const int64_t first = (k * shape.channels + channel) * shape.bins();
+      for (int bin = threadIdx.x % kBoxThreads; bin < shape.bins();
+           bin += kBoxThreads) {
+        const int winner = argmax[first + bin];
+        const T value = static_cast<T>(grad[first + bin]);
+        // Testing the value too makes both loads go out before the branch.
+        if (is_cell(winner, shape) & (value != 0)) {
+          gpuAtomicAdd(sums + winner, value);
+        }
+      }
+    }
+    __syncthreads();
+    for (int cell = threadIdx.x; cell < cells; cell += kPlaneThreads) {
+      grad_input[plane * cells + cell] = static_cast<scalar_t>(sums[cell]);
+    }
+  }
 }
 
 void check_inputs(const at::Tensor& maps, const at::Tensor& rois) {
@@ -211,19 +261,32 @@ at::Tensor roi_pool_backward(
   at::globalContext().alertNotDeterministic("roi_pool_backward");
 
   const BinTasks tasks(shape, /*channels_last=*/false);
+  const int64_t planes = shape.images * shape.channels;
   const at::Tensor bins = grad.contiguous();
   const at::Tensor boxes = rois.contiguous();
   const at::Tensor winners = argmax.contiguous();
   const cudaStream_t stream = at::cuda::getCurrentCUDAStream();
   AT_DISPATCH_FLOATING_TYPES_AND2(
       at::kHalf, at::kBFloat16, grad.scalar_type(), "roi_pool_backward", [&] {
-        route_kernel<<<tasks.grid(), kThreads, 0, stream>>>(
-            tasks,
-            shape,
-            bins.const_data_ptr<scalar_t>(),
-            boxes.const_data_ptr<scalar_t>(),
-            winners.const_data_ptr<int>(),
-            grad_input.data_ptr<scalar_t>());
+        const size_t plane_bytes =
+            shape.cells() * sizeof(at::opmath_type<scalar_t>);
+        if (plane_bytes <= kMaxPlaneBytes && planes >= kMinPlanes) {
+          const dim3 grid = capped_grid(planes, 1);
+          route_plane_kernel<<<grid, kPlaneThreads, plane_bytes, stream>>>(
+              shape,
+              bins.const_data_ptr<scalar_t>(),
+              boxes.const_data_ptr<scalar_t>(),
+              winners.const_data_ptr<int>(),
+              grad_input.data_ptr<scalar_t>());
+        } else {
+          route_kernel<<<tasks.grid(), kThreads, 0, stream>>>(
+              tasks,
+              shape,
+              bins.const_data_ptr<scalar_t>(),
+              boxes.const_data_ptr<scalar_t>(),
+              winners.const_data_ptr<int>(),
+              grad_input.data_ptr<scalar_t>());
+        }
       });
   C10_CUDA_KERNEL_LAUNCH_CHECK();
   return grad_input;
