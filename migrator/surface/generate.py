@@ -1,4 +1,7 @@
-"""Writes a release's table from its headers: `python -m migrator.surface.generate INCLUDE_DIR`."""
+"""Writes the tables from torch's headers: `python -m migrator.surface.generate INCLUDE_DIR...`.
+
+Give the include folder of every supported release, since their ops are compared with each other.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,14 @@ from typing import Any
 from clang.cindex import AccessSpecifier, CursorKind, Index, TranslationUnit
 
 from migrator.release import Release
-from migrator.surface.table import TABLES, Parameter, Signature, Table
+from migrator.surface.table import (
+    SHIFTING_OPS,
+    TABLES,
+    Parameter,
+    Signature,
+    Table,
+    tabled_releases,
+)
 
 _FOLDERS = (
     "torch/headeronly",
@@ -123,11 +133,34 @@ def _signature(function: Any) -> Signature:
     return Signature(function.result_type.spelling, tuple(parameters))
 
 
+def shifting_ops(includes: dict[Release, Path]) -> dict[str, list[str]]:
+    """The ops that some release lacks or calls with other types: [since, until or ""]."""
+    shapes = {release: _op_shapes(include) for release, include in sorted(includes.items())}
+    table = {}
+    for op in sorted({op for ops in shapes.values() for op in ops}):
+        having = [release for release, ops in shapes.items() if op in ops]
+        same = [each for each in having if shapes[each][op] == shapes[having[-1]][op]]
+        if len(same) < len(shapes):
+            table[op] = [str(same[0]), "" if same[-1] == max(shapes) else str(same[-1])]
+    return table
+
+
+def _op_shapes(include: Path) -> dict[str, str]:
+    """Each op's schema without the names and defaults, which a boxed call never sees."""
+    text = (include / "ATen/RegistrationDeclarations.h").read_text(encoding="utf-8")
+    found = re.findall(r'"schema": "aten::([\w.]+)(.*)", "dispatch"', text)
+    return {op: re.sub(r" \w+(=[^ )]*)?(?=, |\))", "", schema) for op, schema in found}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("include", type=Path, nargs="+", help="a release's torch/include folder")
-    for include in parser.parse_args().include:
-        release = release_of(include)
+    includes = {release_of(include): include for include in parser.parse_args().include}
+    if missing := set(tabled_releases()) - set(includes):
+        parser.error(f"also give the headers of {', '.join(map(str, sorted(missing)))}")
+    rows = (f" {json.dumps(op)}: {json.dumps(row)}" for op, row in shifting_ops(includes).items())
+    SHIFTING_OPS.write_text("{\n" + ",\n".join(rows) + "\n}\n", encoding="utf-8")
+    for release, include in includes.items():
         text = json.dumps(read_table(include.resolve(), release), indent=1)
         (TABLES / f"{release}.json").write_text(text + "\n", encoding="utf-8")
         print(f"wrote the table of torch {release}")

@@ -11,6 +11,7 @@ from migrator.errors import MigrateError
 from migrator.release import Release
 
 TABLES = Path(__file__).parent / "tables"
+SHIFTING_OPS = Path(__file__).with_name("shifting_ops.json")
 
 
 class Table(TypedDict):
@@ -67,9 +68,27 @@ class Surface:
             return self._homes.get(name.replace("torch::headeronly::", "c10::", 1))
         return None
 
+    def lacks_op(self, op: str) -> str | None:
+        """Why a dispatcher call of an ATen op, such as "add.Tensor", could fail on some release."""
+        since, until = _shifting_ops().get(op, ("", ""))
+        if until:
+            return f"is gone after torch {until}"
+        if since and self.release < Release.parse(since):
+            return (
+                f"has its present schema only from torch {since}, and the target is {self.release}"
+            )
+        return None
+
     def overloads(self, name: str) -> tuple[Signature, ...]:
         """The signatures of a wrapper in `torch/csrc/stable/ops.h`."""
         return tuple(map(Signature.decode, self._table["functions"].get(name, ())))
+
+
+@cache
+def _shifting_ops() -> dict[str, list[str]]:
+    """For each op that differs between releases: its first one, and its last if it has one."""
+    table: dict[str, list[str]] = json.loads(SHIFTING_OPS.read_text(encoding="utf-8"))
+    return table
 
 
 def tabled_releases() -> list[Release]:

@@ -1,0 +1,1 @@
+"""Rules for ATen ops, operators, indexing, options and factories."""

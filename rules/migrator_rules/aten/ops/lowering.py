@@ -1,0 +1,151 @@
+"""Turns the rows of `lowerings.toml` into the C++ that computes an op with Scalar arguments."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from migrator_rules.aten.ops.boxing import dispatcher_call, passed_arguments
+from migrator_rules.aten.ops.form import Form, forms
+from migrator_rules.aten.ops.schema import Catalog, Schema
+
+# What is known of an argument before the program runs: its literal value if it has one, and one
+# of "integer", "floating" and "none".
+Known = Mapping[str, frozenset[float | str]]
+Case = Mapping[str, list[float | str]]
+
+
+@dataclass(frozen=True)
+class Lowering:
+    expression: str
+    setup: tuple[str, ...] = ()  # statements that come first
+    differs: str = ""
+    exact_for: tuple[Case, ...] = ()
+    only_for: tuple[Case, ...] = ()
+
+    def difference(self, known: Known) -> str:
+        """What may change for a call with these arguments; empty if nothing does."""
+        return "" if _matches(self.exact_for, known) else self.differs
+
+    def covers(self, known: Known) -> bool:
+        return not self.only_for or _matches(self.only_for, known)
+
+
+def lower(form: Form, catalog: Catalog) -> Lowering | None:
+    schema = form.schema
+    if row := _rows().get(schema.key + "()"):
+        return _from_row(row, form)
+    row = _rows().get(schema.name) or _rows().get(schema.name.removesuffix("_"))
+    if row and not schema.outs and (twin := _tensor_twin(schema, catalog)):
+        return _ROUTES[row["route"]](form, twin)
+    if schema.outs or schema.is_in_place:
+        return _stored(schema, catalog)
+    return None
+
+
+_PACKED = (
+    "stable_compat::TensorOptions().dtype(dtype).layout(layout).device(device)"
+    ".pinned_memory(pin_memory)"
+)
+
+
+@cache
+def _rows() -> dict[str, dict[str, Any]]:
+    """Rows by family name, and by overload with `()` appended."""
+    table = tomllib.loads(Path(__file__).with_name("lowerings.toml").read_text(encoding="utf-8"))
+    return {
+        key: row
+        for row in table["lowering"]
+        for key in [*row.get("families", ()), *(f"{op}()" for op in row.get("ops", ()))]
+    }
+
+
+def _from_row(row: dict[str, Any], form: Form) -> Lowering:
+    body = row["body"].replace("compat::", "stable_compat::").replace("$name", form.schema.name)
+    return Lowering(
+        body,
+        (f"const auto options = {_PACKED}",) if form.spells_out_options else (),
+        row.get("differs", ""),
+        tuple(row.get("exact_for", ())),
+        tuple(row.get("only_for", ())),
+    )
+
+
+def _matches(cases: tuple[Case, ...], known: Known) -> bool:
+    return any(
+        all(known[name].intersection(allowed) for name, allowed in case.items()) for case in cases
+    )
+
+
+def _tensor_twin(schema: Schema, catalog: Catalog) -> Schema | None:
+    """The overload that takes a tensor wherever `schema` takes a Scalar."""
+    wanted = [
+        each.type.replace("Scalar", "Tensor") if each in schema.scalars else each.type
+        for each in schema.arguments
+    ]
+    for twin in catalog.overloads(schema.name):
+        if [each.type for each in twin.arguments] == wanted and not twin.outs:
+            return twin
+    return None
+
+
+def _stored(schema: Schema, catalog: Catalog) -> Lowering | None:
+    """An in-place or `out` form, as the functional form and a copy."""
+    functional = _functional_twin(schema, catalog)
+    lowered = lower(next(forms(functional, catalog)), catalog) if functional else None
+    if lowered is None:
+        return None
+    result = lowered.expression
+    if schema.is_in_place:
+        return replace(lowered, expression=f"stable_compat::write_back(self, {result})")
+    if catalog.is_derived(schema):
+        result = f"stable_compat::contiguous({result})"  # a resized `out` takes these strides
+    return replace(lowered, expression=f"stable_compat::write_out({schema.outs[0].name}, {result})")
+
+
+def _functional_twin(schema: Schema, catalog: Catalog) -> Schema | None:
+    wanted = [(each.name, each.type) for each in schema.inputs]
+    for twin in catalog.overloads(schema.name.removesuffix("_")):
+        same = [(each.name, each.type) for each in twin.arguments] == wanted
+        if same and len(twin.returns) == 1 and not twin.is_in_place:
+            return twin
+    return None
+
+
+def _as_operand(form: Form, twin: Schema) -> Lowering:
+    arguments = ", ".join(passed_arguments(form))
+    return Lowering(
+        f'stable_compat::number_op("aten::{twin.name}", "{twin.overload}", {arguments})'
+    )
+
+
+def _as_value(form: Form, twin: Schema) -> Lowering:
+    tensors = {
+        each.name: f"stable_compat::number_tensor({each.name})" for each in form.schema.scalars
+    }
+    return Lowering(dispatcher_call(twin, passed_arguments(form, tensors)))
+
+
+def _as_promoted(form: Form, twin: Schema) -> Lowering:
+    schema = form.schema
+    operands = [each.name for each in schema.arguments if each.type == "Tensor"]
+    like = operands[-1]  # `where` may have only its condition, whose bool any number outranks
+    numbers = ", ".join(each.name for each in schema.scalars)
+    tensors = {
+        each.name: f"stable_compat::number_as({operands[0]}, dtype, {each.name})"
+        for each in schema.scalars
+    }
+    start = (
+        "torch::headeronly::ScalarType::Bool" if like == "condition" else f"{like}.scalar_type()"
+    )
+    return Lowering(
+        dispatcher_call(twin, passed_arguments(form, tensors)),
+        (f"const auto dtype = stable_compat::number_dtype({start}, {{{numbers}}})",),
+    )
+
+
+_ROUTES = {"operand": _as_operand, "value": _as_value, "promoted": _as_promoted}

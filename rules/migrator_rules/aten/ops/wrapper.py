@@ -1,0 +1,115 @@
+"""Generates `stable_compat::<op>`, with the parameters and defaults of ATen's own function.
+
+Since the signatures match ATen's, a ported call keeps its argument list as it was written, and
+C++ picks the same overload as before.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from migrator_rules.aten.ops.boxing import dispatcher_call, passed_arguments
+from migrator_rules.aten.ops.cpp_types import (
+    RETURNED,
+    STABLE,
+    TENSOR,
+    default_value,
+    parameter_type,
+)
+from migrator_rules.aten.ops.form import Form
+from migrator_rules.aten.ops.lowering import Lowering, lower
+from migrator_rules.aten.ops.schema import Argument, Catalog, Schema
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+# Direct C shims, whose native wrappers cannot take a const tensor or a temporary.
+_SHORTCUTS = {
+    "narrow": "torch::stable::narrow(handle, dim, start, length)",
+    "zero_": "torch::stable::zero_(handle)",
+    "copy_": "torch::stable::copy_(handle, src, non_blocking)",
+}
+
+
+class Unreachable(Exception):
+    """The op cannot be called through the stable ABI. The message says why."""
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    name: str
+    identity: str  # tells the overloads of one name apart
+    code: str
+    lowering: Lowering
+
+
+def wrap(form: Form, catalog: Catalog) -> Wrapper:
+    schema = form.schema
+    _check_types(schema)
+    lowering = _body(form, catalog)
+    written = [_written_argument(each, schema) for each in schema.returns]
+    statements = list(lowering.setup)
+    if written and all(written):
+        returned = [f"{TENSOR}&"] * len(written)
+        references = ", ".join(f"const_cast<{TENSOR}&>({name})" for name in written)
+        result = references if len(written) == 1 else f"{{{references}}}"
+        statements += [lowering.expression, f"return {result}"]
+    else:
+        returned = [RETURNED[each.type] for each in schema.returns]
+        statements.append(f"return {lowering.expression}" if returned else lowering.expression)
+    code = _template().render(
+        form=form,
+        returned=returned,
+        parameters=[_declaration(each) for each in form.parameters],
+        statements=statements,
+    )
+    identity = f"{form.name}.{schema.overload or 'default'}"
+    return Wrapper(form.name, identity + ".spelled" * form.spells_out_options, code, lowering)
+
+
+def _check_types(schema: Schema) -> None:
+    for argument in schema.arguments:
+        if argument.type not in STABLE:
+            raise Unreachable(f"its {argument.type} argument cannot cross the stable ABI")
+    results = [each.type for each in schema.returns]
+    for result in results:
+        if result not in RETURNED:
+            raise Unreachable(f"its {result} result cannot cross the stable ABI")
+    if results != results[::-1]:
+        # torch_call_dispatcher pairs the results with their types in reverse order.
+        raise Unreachable("the stable dispatcher call garbles results of mixed types")
+
+
+def _body(form: Form, catalog: Catalog) -> Lowering:
+    schema = form.schema
+    if schema.key in _SHORTCUTS:
+        return Lowering(_SHORTCUTS[schema.key], ("auto handle = self",))
+    if not schema.scalars:
+        return Lowering(dispatcher_call(schema, passed_arguments(form)))
+    if lowering := lower(form, catalog):
+        return lowering
+    raise Unreachable("its Scalar argument cannot cross the stable ABI, and it has no lowering")
+
+
+def _written_argument(result: Argument, schema: Schema) -> str | None:
+    """The argument that `result` is a reference to, as the `self` of an in-place op is."""
+    if "!" not in result.alias:
+        return None
+    return next((each.name for each in schema.arguments if each.alias == result.alias), None)
+
+
+def _declaration(parameter: Argument) -> str:
+    default = "" if parameter.default is None else f" = {default_value(parameter.default)}"
+    return f"{parameter_type(parameter)} {parameter.name}{default}"
+
+
+@cache
+def _template() -> Template:
+    from jinja2 import StrictUndefined, Template
+
+    source = (Path(__file__).parent / "templates" / "wrapper.h.j2").read_text(encoding="utf-8")
+    template: Template = Template(source, trim_blocks=True, undefined=StrictUndefined)
+    return template

@@ -1,0 +1,71 @@
+"""Replaces `TensorOptions` with a small value type that has the same setters.
+
+Chains, variables and parameters keep their shape. `requires_grad(true)` needs a person, since
+only the `torch::` factories obey it.
+
+Before:
+
+    auto options = x.options().dtype(at::kLong).device(at::kCPU);
+
+After:
+
+    auto options = stable_compat::options_of(x)
+                       .dtype(torch::headeronly::ScalarType::Long)
+                       .device(torch::headeronly::DeviceType::CPU);
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from migrator.api import Call, Finding, Name, Unit, fix, keep, manual, on_call, on_name, replace
+from migrator_rules.aten.calls import call_helper
+
+_TYPE = "stable_compat::TensorOptions"
+_FIELDS = ("dtype", "device", "layout")
+_SETTERS = (*_FIELDS, "device_index", "memory_format", "pinned_memory")
+_GETTERS = (*_FIELDS, *(f"{name}_opt" for name in (*_FIELDS, "pinned_memory", "memory_format")))
+
+
+@on_name("TensorOptions")
+def port_type(name: Name, unit: Unit) -> Iterator[Finding]:
+    yield fix(replace(name, _TYPE))
+
+
+@on_call("at::TensorBase::options")
+def port_options(call: Call, unit: Unit) -> Iterator[Finding]:
+    yield call_helper(call, "stable_compat::options_of", call.operands, unit)
+
+
+@on_call("at::DeprecatedTypeProperties::operator*TensorOptions")
+def port_type_as_options(call: Call, unit: Unit) -> Iterator[Finding]:
+    """The old spelling `at::zeros(sizes, x.type())`."""
+    typed = call.receiver.bare.call if call.receiver else None
+    if typed and typed.qualified == "at::Tensor::type":
+        text = f"stable_compat::options_of_type({typed.receiver})"
+        yield fix(replace(typed, text), preference=2)
+
+
+@on_call(*(f"c10::{name}" for name in _SETTERS))
+def port_chain_start(call: Call, unit: Unit) -> Iterator[Finding]:
+    """`torch::dtype(kFloat)` and its like."""
+    yield call_helper(call, f"{_TYPE}().{call.name}", call.args, unit)
+
+
+@on_call("c10::TensorOptions::*")
+def keep_member(call: Call, unit: Unit) -> Iterator[Finding]:
+    known = _SETTERS if call.args else _GETTERS
+    if call.form == "constructor" or call.operator == "=" or call.name in known:
+        yield keep(call)
+
+
+@on_call("c10::TensorOptions::requires_grad", "c10::requires_grad")
+def port_requires_grad(call: Call, unit: Unit) -> Iterator[Finding]:
+    if call.args and call.args[0].bare.value == 0:
+        yield fix(replace(call, f"{call.receiver}" if call.receiver else f"{_TYPE}()"))
+    else:
+        yield manual(
+            call,
+            "options cannot carry requires_grad through the stable ABI",
+            "Leave it out here, and call set_requires_grad() on the new tensor.",
+        )

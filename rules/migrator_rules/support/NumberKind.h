@@ -1,0 +1,2 @@
+// The categories of type promotion, lowest first.
+enum class NumberKind { Bool, Integer, Floating, Complex };

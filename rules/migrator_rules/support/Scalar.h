@@ -1,0 +1,77 @@
+// A real number that remembers whether it was a bool, an integer or a
+// floating-point value, because type promotion depends on that.
+class Scalar {
+ public:
+  Scalar() = default;
+  template <typename T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
+  Scalar(T value)
+      : kind_(std::is_same_v<T, bool> ? NumberKind::Bool : NumberKind::Integer),
+        integer_(static_cast<int64_t>(value)),
+        real_(static_cast<double>(value)) {
+    STD_TORCH_CHECK(
+        (integer_ < 0) == (real_ < 0), "a scalar must fit in int64_t");
+  }
+  template <typename T, std::enable_if_t<std::is_floating_point_v<T>, int> = 0>
+  Scalar(T value)
+      : kind_(NumberKind::Floating), real_(static_cast<double>(value)) {}
+  Scalar(torch::headeronly::Half value) : Scalar(static_cast<float>(value)) {}
+  Scalar(torch::headeronly::BFloat16 value)
+      : Scalar(static_cast<float>(value)) {}
+
+  stable_compat::NumberKind kind() const {
+    return kind_;
+  }
+  bool isBoolean() const {
+    return kind_ == NumberKind::Bool;
+  }
+  bool isFloatingPoint() const {
+    return kind_ == NumberKind::Floating;
+  }
+  bool isIntegral(bool includeBool) const {
+    return kind_ == NumberKind::Integer || (includeBool && isBoolean());
+  }
+  // Whether toDouble() loses nothing.
+  bool fitsDouble() const {
+    constexpr int64_t limit = int64_t{1} << 53;
+    return -limit <= integer_ && integer_ <= limit;
+  }
+
+  // Throws on overflow, as ATen does. Negative integers wrap into unsigned types.
+  template <typename T>
+  T to() const {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (!std::is_same_v<T, bool>) {
+      const auto high = static_cast<double>(Limits::max());
+      const bool wraps = !Limits::is_signed && !isFloatingPoint();
+      const auto low = wraps ? -high : static_cast<double>(Limits::lowest());
+      STD_TORCH_CHECK(
+          (low <= real_ && real_ <= high) ||
+              (Limits::has_infinity && !std::isfinite(real_)),
+          "value cannot be converted to the requested type without overflow");
+    }
+    return isFloatingPoint() ? static_cast<T>(real_) : static_cast<T>(integer_);
+  }
+  bool toBool() const {
+    return to<bool>();
+  }
+  int toInt() const {
+    return to<int>();
+  }
+  int64_t toLong() const {
+    return to<int64_t>();
+  }
+  float toFloat() const {
+    return to<float>();
+  }
+  double toDouble() const {
+    return real_;
+  }
+  Scalar operator-() const {
+    return isFloatingPoint() ? Scalar(-real_) : Scalar(-integer_);
+  }
+
+ private:
+  NumberKind kind_ = NumberKind::Integer;
+  int64_t integer_ = 0;
+  double real_ = 0;
+};

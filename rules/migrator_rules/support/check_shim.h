@@ -1,0 +1,11 @@
+// Throws if a C shim failed, with ATen's own message where torch can give it.
+inline void check_shim(AOTITorchError status, const char* what) {
+  if (status == TORCH_SUCCESS) {
+    return;
+  }
+#ifdef STABLE_TORCH_ERROR_CODE_CHECK
+  torch::stable::detail::throw_exception(what, __FILE__, __LINE__);
+#else
+  torch::headeronly::detail::throw_exception(what, __FILE__, __LINE__);
+#endif
+}

@@ -1,0 +1,8 @@
+// Whether `linear` does this addmm, by calling it with the same operands.
+inline bool is_plain_addmm(
+    const torch::stable::Tensor& mat1,
+    const stable_compat::Scalar& beta,
+    const stable_compat::Scalar& alpha) {
+  return beta.toDouble() == 1 && alpha.toDouble() == 1 && mat1.dim() == 2 &&
+      (mat1.is_cpu() || mat1.is_cuda());
+}

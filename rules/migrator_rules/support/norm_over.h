@@ -1,0 +1,36 @@
+// The p-norm over `dims`, or over all dims if there are none. It is the distance
+// from zero, because pairwise_distance takes p as a double.
+inline torch::stable::Tensor norm_over(
+    const torch::stable::Tensor& self,
+    const std::optional<stable_compat::Scalar>& p,
+    std::optional<torch::headeronly::IntHeaderOnlyArrayRef> dims,
+    bool keepdim) {
+  const int64_t rank = self.dim();
+  std::vector<int64_t> reduced = dims ? dims->vec() : std::vector<int64_t>();
+  if (reduced.empty() || rank == 0) {
+    reduced.resize(rank);
+    std::iota(reduced.begin(), reduced.end(), 0);
+  }
+  const int64_t kept = rank - static_cast<int64_t>(reduced.size());
+  std::vector<int64_t> last(reduced.size());
+  std::iota(last.begin(), last.end(), kept);
+  const auto rows = torch::stable::flatten(
+      stable_compat::tensor_op("aten::movedim", "intlist", self, reduced, last),
+      kept);
+  const auto norms = stable_compat::tensor_op(
+      "aten::pairwise_distance",
+      "",
+      rows,
+      torch::stable::new_zeros(self, {}),
+      p.value_or(2).toDouble(),
+      0.0,
+      false);
+  if (!keepdim) {
+    return norms;
+  }
+  auto shape = self.sizes().vec();
+  for (const int64_t dim : reduced) {
+    shape[dim < 0 ? dim + rank : dim] = 1;
+  }
+  return torch::stable::reshape(norms, shape);
+}

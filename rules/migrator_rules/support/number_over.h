@@ -1,0 +1,8 @@
+// `number / tensor`. ATen first casts the number to the tensor's dtype.
+inline torch::stable::Tensor number_over(
+    const stable_compat::Scalar& number,
+    const torch::stable::Tensor& tensor) {
+  const auto filled =
+      stable_compat::fill_number(torch::stable::empty_like(tensor), number);
+  return stable_compat::tensor_op("aten::div_", "Tensor", filled, tensor);
+}

@@ -1,0 +1,40 @@
+// A copy of a number or of a list of numbers. Unless `options` has a dtype,
+// integers make int64 and floating-point values make the default dtype.
+template <typename T, std::enable_if_t<std::is_constructible_v<Scalar, T>, int> = 0>
+torch::stable::Tensor tensor_from(
+    T value,
+    const stable_compat::TensorOptions& options = {}) {
+  const auto inferred = stable_compat::infer_dtype(options, {Scalar(value)});
+  return stable_compat::fill_number(stable_compat::empty_with({}, inferred), value);
+}
+
+template <typename List, typename T = typename List::value_type>
+torch::stable::Tensor tensor_from(
+    const List& values,
+    const stable_compat::TensorOptions& options = {}) {
+  const auto count = static_cast<int64_t>(values.size());
+  const auto host = torch::stable::empty(
+      {count}, torch::headeronly::CppTypeToScalarType<T>::value);
+  std::copy(values.begin(), values.end(), static_cast<T*>(host.data_ptr()));
+  auto result = stable_compat::empty_with(
+      {count}, stable_compat::infer_dtype(options, {stable_compat::Scalar(T{})}));
+  return torch::stable::copy_(result, host);
+}
+
+template <typename T>
+torch::stable::Tensor tensor_from(
+    std::initializer_list<T> values,
+    const stable_compat::TensorOptions& options = {}) {
+  return tensor_from<std::initializer_list<T>>(values, options);
+}
+
+template <typename T, size_t Rows, size_t Columns>
+torch::stable::Tensor tensor_from(
+    const T (&rows)[Rows][Columns],
+    const stable_compat::TensorOptions& options = {}) {
+  std::vector<T> values;
+  for (const auto& row : rows) {
+    values.insert(values.end(), row, row + Columns);
+  }
+  return torch::stable::view(tensor_from(values, options), {Rows, Columns});
+}
