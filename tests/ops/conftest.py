@@ -18,6 +18,8 @@ def pytest_report_header():
 
 
 def pytest_configure(config):
+    # The reference makes thousands of tiny calls, which crawl on many threads.
+    torch.set_num_threads(2)
     config.addinivalue_line("markers", "on(*devices): the test applies to these devices only")
 
 
