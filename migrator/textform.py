@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import re
 from pathlib import Path
 
 from migrator.errors import MigrateError
 
 MAX_FILE_BYTES = 16 * 2**20
+_LINE_END = re.compile(rb"\r\n?|\n")  # compilers and Python take all three
 _WIDE_MARKS = (
     (codecs.BOM_UTF32_LE, "UTF-32"),
     (codecs.BOM_UTF32_BE, "UTF-32"),
@@ -31,12 +33,19 @@ def load(file: Path, name: str) -> bytes:
 
 
 def clean(raw: bytes, name: str) -> str:
-    wide = next((encoding for mark, encoding in _WIDE_MARKS if raw.startswith(mark)), None)
-    if not wide and raw[:512].count(0) * 4 > len(raw[:512]):
-        wide = "UTF-16"
-    if wide:
+    if wide := _wide_encoding(raw):
         raise MigrateError(f"{name} is saved as {wide}, which clang cannot read; save it as UTF-8")
-    return raw.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").decode("latin-1")
+    data = raw.removeprefix(codecs.BOM_UTF8)
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode("latin-1")
+
+
+def _wide_encoding(raw: bytes) -> str | None:
+    """By its mark, or else by the zero bytes that pad each ASCII character."""
+    marked = next((encoding for mark, encoding in _WIDE_MARKS if raw.startswith(mark)), None)
+    zeros, length = raw[:512].count(0), len(raw[:512])
+    return marked or (
+        "UTF-32" if zeros * 3 > length * 2 else "UTF-16" if zeros * 4 > length else None
+    )
 
 
 def restore(text: str, before: bytes | None) -> bytes:
@@ -45,24 +54,22 @@ def restore(text: str, before: bytes | None) -> bytes:
     if before is None:
         return data
     mark = codecs.BOM_UTF8 if before.startswith(codecs.BOM_UTF8) else b""
-    crlf = before.count(b"\r\n")
-    if crlf == before.count(b"\n") > 0:
-        data = data.replace(b"\n", b"\r\n")
-    elif crlf:
-        data = _restore_mixed(data, before[len(mark) :])
-    return mark + data
+    ends = _LINE_END.findall(before) or [b"\n"]
+    if len(set(ends)) > 1:
+        return mark + _restore_mixed(data.split(b"\n"), _LINE_END.split(before[len(mark) :]), ends)
+    return mark + data.replace(b"\n", ends[0])
 
 
-def _restore_mixed(data: bytes, before: bytes) -> bytes:
+def _restore_mixed(new: list[bytes], old: list[bytes], ends: list[bytes]) -> bytes:
     from difflib import SequenceMatcher
 
-    old = before.split(b"\n")
-    ends = [b"\r\n" if line.endswith(b"\r") else b"\n" for line in old[:-1]]
-    new = data.split(b"\n")
-    matcher = SequenceMatcher(None, [line.removesuffix(b"\r") for line in old], new, False)
-    out = []
+    # Matching every brace and blank line is exact, but takes quadratic time.
+    matcher = SequenceMatcher(None, old, new, autojunk=len(old) > 5000)
+    out: list[bytes] = []
     for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         for step, index in enumerate(range(new_start, new_end)):
             twin = min(old_start + step, max(old_end - 1, 0), len(ends) - 1)
-            out.append(new[index] + (ends[twin] if index < len(new) - 1 else b""))
+            line = new[index] + (ends[twin] if index < len(new) - 1 else b"")
+            joins = line == b"\n" and out and out[-1].endswith(b"\r")
+            out.append(b"\r\n" if joins else line)
     return b"".join(out)

@@ -43,6 +43,7 @@ def read_build(workspace: Workspace, sources: Sequence[str], build_dir: Path | N
         pin_source=pin_source,
         undefines=unique(x for each in extensions for x in each.undefines),
         cmake_targets=tuple(targets),
+        unread=any(not each.sources for each in declared),
         scripts=tuple(tree.scripts),
     )
 

@@ -5,11 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from migrator.release import Release
 
 PIN_MACRO = "TORCH_TARGET_VERSION"
 PIN_VALUE = re.compile(r"0[xX]0[0-9a-fA-F]{15}|(?<![\w.])0[xX][1-9][0-9a-fA-F]{14}(?![0-9a-fA-F])")
+
+
+class Site(NamedTuple):
+    """Where a call or a command of a build script stands: its first and last line."""
+
+    script: str
+    first: int
+    last: int
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,8 @@ class Extension:
     cuda_defines: tuple[str, ...] = ()  # for nvcc
     undefines: tuple[str, ...] = ()
     source_defines: tuple[tuple[str, str], ...] = ()  # (path, define), for single files
+    sites: tuple[Site, ...] = ()  # the calls or commands that declare it
+    foreign: bool = False  # it has sources that are not C++, or that could not be worked out
 
     def defines_for(self, path: str) -> tuple[str, ...]:
         shared = self.cuda_defines if path.endswith(".cu") else self.defines
@@ -42,6 +53,7 @@ class BuildInfo:
     pin_source: str = ""  # where the pin stands, such as "setup.py:152"
     undefines: tuple[str, ...] = ()  # such as __CUDA_NO_HALF_OPERATORS__
     cmake_targets: tuple[Extension, ...] = ()
+    unread: bool = False  # setup.py also declares an extension of which no source is known
     scripts: tuple[str, ...] = ()  # every build file that was read
 
     def extension_of(self, path: str) -> Extension | None:

@@ -75,7 +75,7 @@ def read(tmp_path):
 def test_sources_are_found_however_the_script_lists_them(read, script):
     info = read(
         {
-            "setup.py": f'{IMPORTS}{dedent(script)}\nsetup(ext_modules=[CppExtension("a.b._C", sources)])',
+            "setup.py": f'{IMPORTS}{dedent(script)}\nCppExtension("a.b._C", sources)',
             "tools/sources.py": f"def every():\n    return {sorted(KERNELS)}",
         }
     )
@@ -120,7 +120,8 @@ def test_a_script_in_a_subfolder_names_paths_from_there(read):
         'open("ran", "w"); os.system("touch ran"); Path("ran").touch()',
         "while True:\n    pass",
         "def f(): return f() + f()\nf()",
-        'x = "a"\nfor _ in range(10000):\n    x += x\ny = f"{1:999999999999}" + "%999999999999d" % 1',
+        'x = "a"\nfor _ in range(10000):\n    x += x',
+        'x = f"{1:999999999999}" + "%999999999999d" % 1',
         "x = [1]\nfor _ in range(10000):\n    x += x\n    x.append(x)\nx == [x]",
         "[1 for a in range(9999) for b in range(9999) for c in range(9999)]",
         "x = " + "1 + " * 900 + "1",
@@ -170,7 +171,7 @@ def test_cmake_targets_take_their_module_names_from_setup_py(read):
     (target,) = info.extensions
     assert (target.name, target.directory, target.sources) == ("pkg._C", "pkg", KERNELS)
     assert (info.defines, info.include_dirs) == (("WITH_CUDA",), ("extra", "csrc/cpu"))
-    assert info.pin_source == "csrc/CMakeLists.txt:16"
+    assert info.pin_source == "csrc/CMakeLists.txt:15"
     assert [x for x in SOURCES if target.pin_for(x)] == ["csrc/cpu/op.cpp"]
 
 

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from migrator.discover.buildinfo import Extension
+from migrator.discover.buildinfo import Extension, Site
 from migrator.discover.buildscripts.cmake_flow import UNSET, Flow
 from migrator.discover.buildscripts.tree import Tree, absolute, flag_values, unique
 
@@ -18,7 +18,7 @@ _EVERY_TARGET = ""
 
 @dataclass
 class _Target:
-    script: str = ""
+    site: Site | None = None
     sources: list[str] = field(default_factory=list)
     includes: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
@@ -43,7 +43,7 @@ class _Targets:
         target = self.named[words.pop(0) if one_target else _EVERY_TARGET]
         paths = [absolute(word, flow.folder) for word in words if UNSET not in word]
         if declares or command == "target_sources":
-            target.script = target.script or flow.script
+            target.site = flow.site if declares else target.site
             target.sources += paths
             for variable in ("CMAKE_CXX_FLAGS", "CMAKE_CUDA_FLAGS"):
                 target.flags += " ".join(flow.variables.get(variable, [])).split()
@@ -72,7 +72,7 @@ def read_cmake(tree: Tree, script: str) -> list[Extension]:
     extensions = []
     for name, target in anywhere.named.items():
         sources = tree.sources_among(target.sources, "")
-        if not sources:
+        if not sources or not target.site:
             continue
         flags = with_cuda.named[_EVERY_TARGET].flags + with_cuda.named[name].flags
         defines = unique(x for x in flag_values(flags, "-D") if UNSET not in x)
@@ -81,7 +81,8 @@ def read_cmake(tree: Tree, script: str) -> list[Extension]:
             name=target.properties.get("OUTPUT_NAME", name),
             sources=sources,
             directory="" if UNSET in home else tree.inside(home, "") or "",
-            script=target.script,
+            script=target.site.script,
+            sites=(target.site,),
             include_dirs=tree.include_dirs(shared_includes + target.includes, ""),
             defines=defines,
             cuda_defines=defines,

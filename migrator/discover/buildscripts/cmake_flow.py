@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator
 
+from migrator.discover.buildinfo import Site
 from migrator.discover.buildscripts.cmake_syntax import Command, commands
 from migrator.discover.buildscripts.tree import Tree, absolute
 
@@ -28,6 +30,8 @@ class Flow:
         self.tree, self.every_branch, self.handle = tree, every_branch, handle
         self.variables: Variables = {"UNIX": ["1"], "CMAKE_SYSTEM_NAME": ["Linux"]}
         self.script = self.folder = ""
+        self.site = Site("", 0, 0)  # of the command that is being handled
+        self._sites: dict[Command, Site] = {}
         self._functions: dict[str, tuple[list[str], list[Command]]] = {}
         self._steps = self._depth = self._branches = 0
 
@@ -43,7 +47,14 @@ class Flow:
     def _include(self, script: str) -> None:
         saved = self.script
         self._stand_in(script)
-        self._run(commands(self.tree.script(script) or ""))
+        text = self.tree.script(script) or ""
+        block = commands(text)
+        ends = [found.end() for found in re.finditer("\n", text)]
+        for each in block:
+            self._sites[each] = Site(
+                script, *(bisect(ends, at - 1) + 1 for at in (each.start + 1, each.end))
+            )
+        self._run(block)
         self._stand_in(saved)
 
     def _stand_in(self, script: str) -> None:
@@ -60,6 +71,7 @@ class Flow:
             if command.name in _BLOCKS:
                 self._compound(_arms(command, rest))
             else:
+                self.site = self._sites[command]
                 self._simple(command.name, self._words(command))
         self._depth -= 1
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from migrator.discover.buildinfo import Site
 from migrator.discover.buildscripts.library import CONSTANTS, PATH_ATTRIBUTES, Library
 from migrator.discover.buildscripts.values import (
     UNKNOWN,
@@ -99,6 +100,7 @@ class Expressions:
     def __init__(self, library: Library) -> None:
         self.library = library
         self._steps = 0
+        self.site = Site("", 0, 0)  # of the call that is being made
 
     def call(self, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
         raise NotImplementedError
@@ -107,8 +109,8 @@ class Expressions:
         """The value of a dotted name from another module."""
         return self.library.machine.get(name, CONSTANTS.get(name, Ref(name)))
 
-    def step(self) -> None:
-        self._steps += 1
+    def step(self, cost: int = 1) -> None:
+        self._steps += cost
         if self._steps > MAX_STEPS:
             raise TooLong
 
@@ -120,7 +122,9 @@ class Expressions:
             case ast.Constant():
                 return node.value
             case ast.Name():
-                return scope.look_up(node.id)
+                found = scope.look_up(node.id)
+                self.step(len(found) // 20 if isinstance(found, list) else 0)
+                return found
             case ast.Attribute():
                 owners = options(self.value(node.value, scope))
                 return either(*(self._attribute(owner, node.attr) for owner in owners))
@@ -249,6 +253,7 @@ class Expressions:
     def _call(self, node: ast.Call, scope: Scope) -> Value:
         args = self._sequence(node.args, scope)
         keywords = self._mapping([(each.arg, each.value) for each in node.keywords], scope)
+        self.site = Site(scope.path, node.lineno, node.end_lineno or node.lineno)
         if not isinstance(node.func, ast.Attribute):
             return self.call(self.value(node.func, scope), args, keywords)
         name = node.func.attr

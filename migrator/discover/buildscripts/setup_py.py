@@ -11,6 +11,8 @@ from migrator.discover.buildscripts.statements import Declared, Script
 from migrator.discover.buildscripts.tree import Tree, flag_values, unique
 from migrator.discover.buildscripts.values import Value, entry, items, options, texts
 
+_COMPILED = (".cpp", ".cc", ".cxx", ".c", ".cu", ".hip", ".mm", ".m")
+
 
 def read_setup(tree: Tree, script: str) -> list[Extension]:
     """Sources come from all branches, and flags from those that a build with CUDA may take."""
@@ -35,6 +37,8 @@ def read_setup(tree: Tree, script: str) -> list[Extension]:
             defines=unique(macros + flag_values(host, "-D")),
             cuda_defines=unique(macros + flag_values(cuda, "-D")),
             undefines=unique(_texts(flagged, "undef_macros") + flag_values(host + cuda, "-U")),
+            sites=tuple(dict.fromkeys(call.site for call in calls)),
+            foreign=any(map(_has_foreign_source, calls)),
         )
         extensions.append(extension)
     return extensions
@@ -47,10 +51,14 @@ def _declared(tree: Tree, script: str, machine: Mapping[str, Value]) -> list[Dec
 def _by_name(calls: list[Declared]) -> dict[str, list[Declared]]:
     found: dict[str, list[Declared]] = {}
     for call in calls:
-        name = next(texts(call.argument("name", 0)), None)
-        if name and call.callee != "setup":
-            found.setdefault(name, []).append(call)
+        if call.callee != "setup":
+            found.setdefault(next(texts(call.argument("name", 0)), ""), []).append(call)
     return found
+
+
+def _has_foreign_source(call: Declared) -> bool:
+    sources = (x for item in items(call.argument("sources", 1)) for x in options(item))
+    return not all(str(source).endswith(_COMPILED) for source in sources)
 
 
 def _texts(calls: list[Declared], keyword: str, position: int | None = None) -> list[str]:

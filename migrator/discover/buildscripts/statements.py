@@ -7,6 +7,7 @@ import posixpath
 import warnings
 from dataclasses import dataclass
 
+from migrator.discover.buildinfo import Site
 from migrator.discover.buildscripts.expressions import (
     Expressions,
     Function,
@@ -38,6 +39,7 @@ class Declared:
     callee: str
     args: list[Value]
     keywords: dict[str, Value]
+    site: Site
 
     def argument(self, name: str, position: int | None = None) -> Value:
         by_position = position is not None and position < len(self.args)
@@ -97,7 +99,7 @@ class Script(Expressions):
         if not isinstance(callee, Ref):
             return UNKNOWN
         if callee.last == "setup" or is_extension_class(callee.last):
-            self.declared.append(Declared(callee.last, args, keywords))
+            self.declared.append(Declared(callee.last, args, keywords, self.site))
             return UNKNOWN
         if callee.name in ("map", "filter") and len(args) == 2:
             pairs = [(item, self.call(args[0], [item], {})) for item in items(args[1])]

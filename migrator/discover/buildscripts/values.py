@@ -85,7 +85,9 @@ def items(value: Value) -> list[Value]:
     for option in options(value):
         part = list(option) if isinstance(option, list | tuple | dict) else [UNKNOWN]
         seen = {each if isinstance(each, str) else id(each) for each in found}
-        found += [x for x in part if (x if isinstance(x, str) else id(x)) not in seen]
+        found += (
+            [x for x in part if (x if isinstance(x, str) else id(x)) not in seen] if seen else part
+        )
     return found[:MAX_LENGTH]
 
 

@@ -1,0 +1,1 @@
+"""Puts the target pin and the shims' switches in force, in the build or in the sources."""

@@ -1,0 +1,140 @@
+"""Defines the target pin, `USE_CUDA` and `USE_MPS` at the top of a source whose build does not.
+
+The pin makes ATen's headers an error, so while a library has legacy files, each ported source pins
+itself. A header never does. A source also overrides a shared pin that is not its floor, as an MPS
+source must. torch hides its CUDA and MPS shims unless their switch is defined; where the project's
+own code tests that macro, it is defined only while torch's headers are read.
+
+Before:
+
+    #include <ATen/ATen.h>
+
+After, in a `.cu` file:
+
+    // Stable ABI of torch 2.11.
+    #undef TORCH_TARGET_VERSION
+    #define TORCH_TARGET_VERSION 0x020b000000000000
+    #ifndef USE_CUDA
+    #define USE_CUDA
+    #endif
+
+    #include <torch/csrc/stable/tensor.h>
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from migrator.api import Finding, Port, Source, Span, fix, lex, on_project
+from migrator.compose.includes import relative_include
+from migrator.compose.support import SupportHeader
+from migrator.discover.buildinfo import PIN_MACRO, Extension
+from migrator.release import Release
+from migrator.surface import offered, tabled_releases
+from migrator_rules.build.state import build_now
+
+_OWN_PIN = re.compile(
+    rf"// Stable ABI of torch (\d+\.\d+)\.\n#undef {PIN_MACRO}\n#define {PIN_MACRO} \w+\n"
+)
+_CUDA_SHIM = re.compile(r"(aoti_)?torch_\w*cuda\w*|STD_CUDA_\w+|CUDA(Stream)?GuardHandle")
+_STABLE_NAME = re.compile(r"\btorch::stable::\w+|\b(?:aoti_)?torch_\w+")
+_SHIMS = ("torch/csrc/inductor/aoti_torch/c/shim.h", "torch/csrc/stable/c/shim.h")
+
+
+@on_project(order=90)
+def pin_sources(port: Port) -> Iterator[Finding]:
+    build, support = build_now(port), SupportHeader.of(port.project)
+    for path in port.project.sources if port.whole else port.sources:
+        if path in port.unfinished:
+            continue
+        builders, before = build.builders_of(path), port.workspace.read(path)
+        floor = port.sources.get(path) or _floor_of_stable(port, path, builders)
+        if floor is None:
+            continue
+        shared = {each.pin_for(path) for each in builders} == {floor}
+        lines = "" if shared else _pin(floor)
+        if path in port.sources:
+            lines += _switch(port, path, builders, support)
+        if (after := _with_lines(before, lines)) != before:
+            port.workspace.write(path, after)
+            yield fix(at=Span(path, 0, 0))
+
+
+def _pin(release: Release) -> str:
+    return (
+        f"// Stable ABI of torch {release}.\n#undef {PIN_MACRO}\n"
+        f"#define {PIN_MACRO} {release.pin}\n"
+    )
+
+
+def _floor_of_stable(port: Port, path: str, builders: list[Extension]) -> Release | None:
+    """What a source that was stable already needs, now that its whole library is pinned."""
+    text = port.workspace.read(path)
+    pins = [pin for each in builders if (pin := each.pin_for(path))]
+    if own := _OWN_PIN.search(text):
+        return max([Release.parse(own[1]), *pins])
+    had_pin = all(each.pin_for(path) for each in port.build.builders_of(path))
+    if not pins or had_pin or PIN_MACRO in text:
+        return None
+    texts = map(port.project.text, port.project.closure(path))
+    names = {name for each in texts for name in _STABLE_NAME.findall(each)}
+    later = [release for release in tabled_releases() if release >= min(pins)]
+    firsts = (next((x for x in later if offered(x).has(name)), min(pins)) for name in names)
+    return max(firsts, default=None)
+
+
+def _switch(port: Port, path: str, builders: list[Extension], support: SupportHeader) -> str:
+    macro = "USE_MPS" if path.endswith(".mm") else "USE_CUDA"
+    defined = ({x.partition("=")[0] for x in each.defines_for(path)} for each in builders)
+    if builders and all(macro in names for names in defined):
+        return ""
+    closure = port.project.includes.closure(port.workspace, path)
+    own = [lex(port.workspace.read(each)) for each in closure if each != support.path]
+    if not path.endswith((".cu", ".mm")) and not _calls_cuda(port, own, support):
+        return ""
+    if any(each.macro == macro and each.depth == 0 for each in own[0].macros):
+        return ""
+    inner = ""
+    if any(_tests(source, macro) for source in own):
+        inner = "".join(f"#include <{header}>\n" for header in _SHIMS)
+        if support.path in closure:
+            inner += f'#include "{relative_include(path, support.path)}"\n'
+        inner += f"#undef {macro}\n"
+    return f"#ifndef {macro}\n#define {macro}\n{inner}#endif\n"
+
+
+def _calls_cuda(port: Port, sources: list[Source], support: SupportHeader) -> bool:
+    """Whether the code names a shim, a helper or a header that only `USE_CUDA` brings in."""
+    if any(_CUDA_SHIM.fullmatch(name) for source in sources for name in source.names):
+        return True
+    if any("USE_CUDA) && __has_include" in source.text for source in sources):
+        return True
+    used = {name for source in sources for name in support.used_in(source.text)}
+    blocks = port.workspace.read(support.path).split("// helper: ")[1:] if used else []
+    return any(re.split(r"\W", x, maxsplit=1)[0] in used for x in blocks if "USE_CUDA" in x)
+
+
+def _tests(source: Source, macro: str) -> bool:
+    """Whether the project's own code depends on the macro."""
+    tests = (each for each in source.directives if each.name.startswith(("if", "el")))
+    asked = ({token.text for token in each.run.tokens} for each in tests)
+    return any(macro in names and "__has_include" not in names for names in asked)
+
+
+def _with_lines(text: str, lines: str) -> str:
+    """Above the first directive or code, and so below a licence. An earlier pin gives way."""
+    if earlier := _OWN_PIN.search(text):
+        rest = text[earlier.end() :]
+        return text[: earlier.start()] + lines + (rest if lines else rest.removeprefix("\n"))
+    if not lines:
+        return text
+    source = lex(text)
+    starts = [x.start for x in source.directives[:1]] + [x.start for x in source.code.tokens[:1]]
+    start = source.line_start(min(starts, default=len(text)))
+    for comment in reversed(source.comments):
+        # A comment that touches the first line belongs to it, unless it opens the file.
+        cuts_it = comment.start < start < comment.end
+        if cuts_it or (comment.end + 1 == start and "\n\n" in text[: comment.start]):
+            start = source.line_start(comment.start)
+    return f"{text[:start]}{lines}\n{text[start:]}"

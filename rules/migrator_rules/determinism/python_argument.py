@@ -1,0 +1,84 @@
+"""Brings a project's Python into line with an op that has gained a last argument."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from migrator.api import Finding, fix
+from migrator.errors import MigrateError
+from migrator.pyedit import Function, PythonFile, dotted, keyword
+from migrator_rules.determinism.python_uses import Scripts, is_aside
+
+
+def fill_in(
+    scripts: Scripts, op: str, name: str, value: str, by_keyword: bool
+) -> Iterator[Finding]:
+    for uses in scripts.uses(op, aside=True):
+        file = uses.file
+        if uses.escapes and not is_aside(file.path):
+            raise MigrateError(f"{file.path}:{uses.escapes[0].lineno} hands {op} on as a value")
+        for call, functions in uses.registrations:
+            if by_keyword and functions:
+                raise MigrateError(f"{op} has keyword-only arguments and Python kernels")
+            if dotted(call.func).endswith("register_autograd"):
+                _extend_autograd(file, call, functions)
+            else:
+                for function in functions:
+                    _extend_kernel(file, function, name)
+        for call in uses.calls:
+            owner = next((x for x in file.ancestors(call) if isinstance(x, Function)), None)
+            registered = any(owner in functions for _, functions in uses.registrations)
+            if not (registered and any(isinstance(x, ast.Starred) for x in call.args)):
+                file.add(call, f"{name}={value}")
+                file.require_import("torch")
+                yield fix(at=file.span(call))
+
+
+def _extend_kernel(file: PythonFile, function: Function, name: str) -> None:
+    """The dispatcher leaves out a last argument that has its default value."""
+    if not function.args.vararg:
+        file.add(function, f"{name}=False")
+
+
+def _extend_autograd(file: PythonFile, call: ast.Call, functions: list[Function]) -> None:
+    """A backward that needs no context, such as one that only refuses, may be out of sight."""
+    setup, backward = keyword(call, "setup_context"), keyword(call, "backward") or call.args[-1]
+    named = {function.name: function for function in functions}
+    if setup is not None:
+        if not {dotted(setup), dotted(backward)} <= named.keys():
+            raise MigrateError(f"the autograd functions of {file.path}:{call.lineno} lie elsewhere")
+        _extend_setup(file, named[dotted(setup)])
+    if dotted(backward) in named:
+        _extend_backward(file, named[dotted(backward)])
+
+
+def _extend_setup(file: PythonFile, setup: Function) -> None:
+    inputs = [each.arg for each in setup.args.args[1:2]]
+    for node in ast.walk(setup):
+        if isinstance(node, ast.Name) and node.id in inputs:
+            match file.parents[node]:
+                case ast.Assign([ast.Tuple() | ast.List() as names]) if not _has_star(names.elts):
+                    file.add(names, "_")
+                case ast.Subscript(slice=ast.Constant() | ast.Slice(upper=ast.Constant())):
+                    continue
+                case _:
+                    raise MigrateError(
+                        f"{file.path}:{node.lineno} takes the op's inputs as a whole"
+                    )
+
+
+def _extend_backward(file: PythonFile, backward: Function) -> None:
+    for node in ast.walk(backward):
+        owner = next((x for x in file.ancestors(node) if isinstance(x, Function)), None)
+        if isinstance(node, ast.Return) and node.value and owner is backward:
+            if isinstance(node.value, ast.Tuple):
+                file.add(node.value, "None")
+            else:
+                raise MigrateError(
+                    f"{file.path}:{node.lineno} does not return its gradients as a tuple"
+                )
+
+
+def _has_star(names: list[ast.expr]) -> bool:
+    return any(isinstance(name, ast.Starred) for name in names)

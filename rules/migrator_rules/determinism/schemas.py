@@ -1,0 +1,49 @@
+"""An op as the ported C++ registers it."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from migrator.api import Port, Token, code_tokens, string_value
+from migrator.discover.registrations import Registration, read_registrations
+
+
+class Schema(NamedTuple):
+    path: str
+    strings: list[tuple[Token, int]]  # the literals that spell it, each with its offset in the file
+
+    @property
+    def parameters(self) -> list[tuple[str, str]]:
+        """The name and the default, or "", of each."""
+        text = "".join(string_value(token.text) for token, _ in self.strings)
+        listed = text.partition("->")[0].partition("(")[2].rstrip()[:-1]
+        return re.findall(r"(\w+)\s*(?:=\s*(\[[^\]]*\]|[^,]+))?(?:,(?![^(]*\))|$)", listed)
+
+
+def registered_now(port: Port) -> list[Registration]:
+    """With places in the rewritten text."""
+    paths = sorted({each.path for each in port.project.registrations})
+    return [each for path in paths for each in read_registrations(path, port.workspace.read(path))]
+
+
+def name_now(port: Port, kernel: Registration) -> str:
+    """The op's full name. A pybind function gets its namespace only as it is ported."""
+    now = read_registrations(kernel.path, port.workspace.read(kernel.path))
+    names = [each.op for each in now if each.name == kernel.name]
+    return kernel.op if kernel.op in names or not names else names[0]
+
+
+def schemas_of(port: Port, op: str) -> list[Schema]:
+    """One for each overload."""
+    found = []
+    paths = {x.path for x in port.project.registrations if x.name == op.rpartition("::")[2]}
+    for path in sorted(paths):
+        text = port.workspace.read(path)
+        for each in read_registrations(path, text):
+            if each.op == op and each.kind == "def":
+                tokens = code_tokens(text[each.start : each.end])
+                end = next((at for at, token in enumerate(tokens) if token.text == ","), None)
+                strings = [(x, each.start + x.start) for x in tokens[:end] if x.kind == "string"]
+                found.append(Schema(path, strings))
+    return found
