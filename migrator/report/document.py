@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _SUBJECT_TITLES = {"mps": "Shaders and Metal", "determinism": "Determinism contract"}
 _STAND_INS = {
-    hunks.INCLUDES: "Legacy headers give way to the stable ones that the ported code uses.",
     hunks.NEW_FILE: "A file that the port adds, such as the helpers that the ported code calls.",
     hunks.OTHER: "No finding lies on these lines: they follow from edits nearby, "
     "or were edited by hand.",
@@ -40,7 +39,7 @@ def html(outcome: Outcome, verification: Verification | None) -> str:
             by_file[message.path].append(message)
     diffs = [hunks.file_diff(change, by_file[change.path]) for change in outcome.changes]
     named = {rule for diff in diffs for hunk in diff.hunks for rule in hunk.rules}
-    reasons = rule_docs({message.rule for message in outcome.messages})
+    reasons = rule_docs(named.union(message.rule for message in outcome.messages))
     reasons |= {name: RuleDoc(name, "", why) for name, why in _STAND_INS.items() if name in named}
     environment = _environment(autoescape=True)
     environment.filters.update(prose=_html_prose, anchor=_anchor, paragraphs=_paragraphs)

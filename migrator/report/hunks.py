@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from migrator.outcome import FileChange, Message
 
+INCLUDES = "includes"  # the engine's own rule, which leaves no finding on each line
 # Stand-ins for a rule, where no finding explains a hunk.
-INCLUDES = "(includes)"
 NEW_FILE = "(new file)"
 OTHER = "(other edit)"
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from migrator.match.registry import Rule, load_rules
+
 
 class RuleDoc(NamedTuple):
     name: str
@@ -14,5 +16,12 @@ class RuleDoc(NamedTuple):
 
 
 def rule_docs(names: Iterable[str]) -> dict[str, RuleDoc]:
-    """Findings of the engine's own, such as a parse error, have a name and no rule."""
-    return {name: RuleDoc(name) for name in sorted(set(names))}
+    """A name that no installed rule has gets an entry without text."""
+    rules = load_rules()
+    return {
+        name: _doc(rules[name]) if name in rules else RuleDoc(name) for name in sorted(set(names))
+    }
+
+
+def _doc(rule: Rule) -> RuleDoc:
+    return RuleDoc(rule.name, rule.subject, rule.summary, rule.doc.partition("\n\n")[2])

@@ -1,0 +1,168 @@
+"""Replays cases on one build: `python -m migrator.verify.child.worker JOB`.
+
+A case is marked as crashed before it runs, and a case that has a result is not run again. So
+after a crash that takes the process along, starting it once more carries on with the next case.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import importlib
+import json
+import os
+import resource
+import signal
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+
+from migrator.verify.child import streams
+from migrator.verify.child.loading import load_project
+from migrator.verify.child.observe import observe, synchronize, time_per_call
+from migrator.verify.child.targets import resolve
+from migrator.verify.child.watcher import Function
+from migrator.verify.job import Job, ending
+from migrator.verify.observation import Observation
+from migrator.verify.recording import Call, Recording
+from migrator.verify.schemas import determinism_flag
+from migrator.verify.variants import Mode, Variant, variants_of
+
+_SECONDS_PER_CASE = 120
+# With a size of 0 or -1, a kernel that checks nothing may loop or allocate for ever.
+_SECONDS_PER_MISFIT = 15
+_BYTES_PER_MISFIT = 4 << 30
+_REPEATS_ON_CPU = 2
+_REPEATS_ON_DEVICE = 7
+# Fresh memory is filled with one of these, so that an output which nobody set shows.
+_FILL, _OTHER_FILL = 0xFF, 0x5A
+_M_PERTURB = -6
+
+
+def main(job: Job) -> None:
+    warnings.simplefilter("ignore")
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are expected here
+    # That would hide unset memory from the fills below, and make it count as a result.
+    torch._C._set_deterministic_fill_uninitialized_memory(False)
+    recording = Recording.load(Path(job.recording))
+    # Threads do not survive a fork, so this process must start none.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    load_project(job, recording.modules).save(job.inventory_file)
+    variants = functools.cache(lambda number: variants_of(recording.calls[number]))
+    for case, (number, name) in enumerate(job.cases):
+        if job.result_file(case).exists():
+            continue
+        call = recording.calls[number]
+        variant = variants(number)[name]
+        run = functools.partial(_run, job, case, call, variant, threads)
+        Observation(crash="the process died").save(job.result_file(case))
+        if call.device in ("cpu", "any") and sys.platform == "linux":
+            _in_own_process(run, job, case, capped=variant.misfit)
+        else:
+            run()
+
+
+def _in_own_process(run: Callable[[], None], job: Job, case: int, *, capped: bool) -> None:
+    """Then a kernel that damages the heap cannot spoil the cases after it."""
+    imports = Path(job.folder, "imports.json")
+    child = os.fork()
+    if not child:
+        status, known = 1, set(sys.modules)
+        try:
+            if capped:
+                with suppress(ValueError):  # there is a lower limit already
+                    resource.setrlimit(resource.RLIMIT_DATA, (_BYTES_PER_MISFIT,) * 2)
+            run()
+            late = [name for name in sys.modules if name not in known and name.startswith("torch.")]
+            if late:
+                imports.write_text(json.dumps(late))
+            status = 0
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(status)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if code:
+        Observation(crash=ending(code)).save(job.result_file(case))
+    elif imports.exists():
+        # What torch imports on first use can take seconds. Pay for it once.
+        for name in json.loads(imports.read_text()):
+            with suppress(ImportError):
+                importlib.import_module(name)
+        imports.unlink()
+
+
+def _run(job: Job, case: int, call: Call, variant: Variant, threads: int) -> None:
+    signal.alarm(_SECONDS_PER_MISFIT if variant.misfit else _SECONDS_PER_CASE)
+    torch.set_num_threads(threads)
+    try:
+        seen = _replay(call, variant, measure_noise=job.is_reference)
+    except Exception as error:  # not the op's own error, but one from reading what it left
+        seen = Observation(
+            crash=f"its results cannot be read: {str(error).partition(os.linesep)[0]}"
+        )
+    try:
+        if not seen.skipped:
+            synchronize(call.device)
+    except RuntimeError as error:
+        # After an illegal access, the device is lost to this process.
+        Observation(crash=str(error).partition("\n")[0]).save(job.result_file(case))
+        os._exit(0)
+    seen.save(job.result_file(case))
+    signal.alarm(0)
+
+
+def _replay(call: Call, variant: Variant, *, measure_noise: bool) -> Observation:
+    on_device = call.device not in ("cpu", "any")
+    if on_device and not torch.get_device_module(call.device).is_available():
+        return Observation(skipped=f"there is no {call.device} device here")
+    try:
+        function = _function(call, variant.mode)
+    except (ImportError, AttributeError) as error:
+        return Observation(error=f"it cannot be found: {error}", error_type="LookupError")
+    try:
+        inputs = variant.inputs(call)
+    except (RuntimeError, TypeError, IndexError):
+        return Observation(skipped="torch cannot make such inputs")
+    if variant.mode is Mode.TIMING:
+        return time_per_call(function, call, inputs)
+
+    def once(fill: int) -> Observation:
+        inputs = variant.inputs(call)
+        _fill_fresh_memory(fill, call.device)
+        return observe(function, call, inputs, variant.mode)
+
+    if on_device:
+        once(_FILL)  # a kernel's first launch loads it, which makes all streams wait
+    seen = once(_FILL)
+    if measure_noise and seen.returned and not variant.misfit:
+        repeats = _REPEATS_ON_DEVICE if on_device else _REPEATS_ON_CPU
+        seen.measure_against([once(_FILL if n else _OTHER_FILL) for n in range(repeats)])
+    return seen
+
+
+def _function(call: Call, mode: Mode) -> Function:
+    """A port passes the determinism flag down from Python, where the old kernel read it itself."""
+    function: Function = resolve(call.target)
+    schema = getattr(function, "_schema", None)
+    flag = determinism_flag(call.parameters, schema) if schema else None
+    return functools.partial(function, **{flag: mode is Mode.DETERMINISTIC}) if flag else function
+
+
+def _fill_fresh_memory(byte: int, device: str) -> None:
+    if device == "cuda":
+        streams.poison_free_memory(byte)
+    else:
+        with suppress(AttributeError):  # only glibc has it
+            ctypes.CDLL(None).mallopt(_M_PERTURB, 0x100 | (byte ^ 0xFF))
+
+
+if __name__ == "__main__":
+    main(Job.load(Path(sys.argv[1])))
+    os._exit(0)  # tearing torch down takes time, and a library may crash in it

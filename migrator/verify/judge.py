@@ -1,0 +1,154 @@
+"""Turns the two replays into a verdict for each op and backend."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+
+from migrator.verify.compare import ALERT, Comparison, Tolerance, compare
+from migrator.verify.messages import Rewordings, alert_name, core
+from migrator.verify.replay import Case, Replay
+from migrator.verify.results import Difference, OpResult, Verdict
+from migrator.verify.schemas import serves_the_same_calls
+from migrator.verify.variants import AS_RECORDED, Mode
+
+Alerts = set[tuple[str, str]]  # names and devices
+
+
+@dataclass
+class Judge:
+    cases: list[Case]
+    old: Replay
+    new: Replay
+    tolerance: float
+    write_script: Callable[[Case, Difference], str]
+    alerts_from_python: Callable[[], Alerts]  # costs a further test run, so it is asked last
+
+    def results(self, unbuilt: set[tuple[str, str]]) -> Iterator[OpResult]:
+        """`unbuilt` are ops and backends that the sources have, whether or not this build does."""
+        by_op: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for index, case in enumerate(self.cases):
+            by_op[case.call.target, case.call.backend].append(index)
+        called = {op for op, _ in by_op}
+        for op, backends in self.old.inventory.backends.items():
+            for backend in backends or ["any"]:
+                if backend != "any" or op not in called:
+                    by_op.setdefault((op, backend), [])
+        found = {key: self._result(*key, indices) for key, indices in by_op.items()}
+        for op, backend in unbuilt - set(found):
+            note = "its kernel is not built on this machine"
+            found[op, backend] = OpResult(op, backend, Verdict.NOT_EXERCISED, notes=(note,))
+        return (found[key] for key in sorted(found))
+
+    def _result(self, op: str, backend: str, indices: list[int]) -> OpResult:
+        whole = self._compare_registration(op, backend)
+        if any(each.aspect == "registration" for each in whole.differences):
+            return OpResult(op, backend, Verdict.DIFFERENT, 0, tuple(whole.differences))
+        timings = [index for index in indices if self.cases[index].variant.mode is Mode.TIMING]
+        checks = [index for index in indices if index not in timings]
+        compared, returned = self._compare_cases(checks, whole)
+        if compared and not returned:
+            whole.notes.append("the old build refused every call, so only errors were compared")
+        verdict = Verdict.SAME if returned else Verdict.NOT_EXERCISED
+        return OpResult(
+            op,
+            backend,
+            Verdict.DIFFERENT if whole.differences else verdict,
+            compared,
+            tuple(whole.differences),
+            tuple(dict.fromkeys(whole.forced)),
+            tuple(dict.fromkeys(whole.notes)),
+            *self._times(timings),
+        )
+
+    def _compare_registration(self, op: str, backend: str) -> Comparison:
+        found = Comparison()
+        old, new = self.old.inventory, self.new.inventory
+        had, has = old.backends.get(op), new.backends.get(op)
+        if had is None:
+            return found
+        if has is None or (backend != "any" and backend in had and not {backend, "any"} & set(has)):
+            found.differences.append(Difference("registration", "it exists", "it is missing"))
+            return found
+        if "any" in had and "any" not in has:
+            found.notes.append(f"it served every device, and now only {', '.join(has) or 'none'}")
+        before, after = old.schemas.get(op), new.schemas.get(op)
+        if before and after and before != after:
+            kinds = found.forced if serves_the_same_calls(before, after) else found.differences
+            kinds.append(Difference("schema", before, after))
+        return found
+
+    def _compare_cases(self, indices: list[int], whole: Comparison) -> tuple[int, bool]:
+        """Adds to `whole`. Gives the number of cases compared, and whether any reached a kernel."""
+        tolerance = self._tolerance(indices, whole)
+        compared, returned = 0, False
+        for index in indices:
+            case, old = self.cases[index], self.old.observation(index)
+            if old.skipped:
+                whole.notes += [old.skipped] * (case.variant is AS_RECORDED)
+                continue
+            new = self.new.observation(index)
+            found = compare(old, new, case.variant.misfit, tolerance, self._rewordings)
+            if found.lost_alert:
+                self._look_for_alert(found.lost_alert, case, found)
+            compared += 1
+            returned |= old.returned and not case.variant.misfit
+            whole.forced += found.forced
+            whole.notes += found.notes
+            for difference in found.differences:
+                # One fault shows in many cases. The first, and plainest, stands for them.
+                if all(difference.aspect != known.aspect for known in whole.differences):
+                    named = replace(difference, case=case.variant.name)
+                    whole.differences.append(replace(named, script=self.write_script(case, named)))
+        return compared, returned
+
+    def _tolerance(self, indices: list[int], whole: Comparison) -> Tolerance:
+        noise: dict[torch.dtype, float] = {}
+        for seen in map(self.old.observation, indices):
+            for slot, spread in seen.noise.items():
+                dtype = seen.tensors[slot].dtype
+                noise[dtype] = max(spread, noise.get(dtype, 0.0))
+        if noise:
+            whole.notes.append("the old build's rounding varies between runs; it set the tolerance")
+        return Tolerance(self.tolerance, noise)
+
+    def _look_for_alert(self, name: str, case: Case, found: Comparison) -> None:
+        def among(alerts: Alerts) -> bool:
+            return any(name == each and case.call.device in (on, "any") for each, on in alerts)
+
+        before = f"a direct call of the op alerts for {name}"
+        if among(self._alerts_in_replay) or among(self._alerts_in_tests):
+            found.forced.append(Difference(ALERT, before, "its Python caller alerts instead"))
+        else:
+            found.differences.append(Difference(ALERT, before, "no call that ran alerts for it"))
+
+    def _times(self, indices: list[int]) -> tuple[float | None, float | None]:
+        for index in indices:
+            times = (
+                self.old.observation(index).microseconds,
+                self.new.observation(index).microseconds,
+            )
+            if None not in times:
+                return times
+        return None, None
+
+    @cached_property
+    def _rewordings(self) -> Rewordings:
+        return Rewordings(self.old.build.tree)
+
+    @cached_property
+    def _alerts_in_replay(self) -> Alerts:
+        names = (
+            (alert_name(core(self.new.observation(index).error)), case.call.device)
+            for index, case in enumerate(self.cases)
+            if case.variant.mode is Mode.DETERMINISTIC
+        )
+        return {(name, device) for name, device in names if name}
+
+    @cached_property
+    def _alerts_in_tests(self) -> Alerts:
+        return self.alerts_from_python()

@@ -1,0 +1,100 @@
+"""Chooses the cases, and has each build run them in processes of its own."""
+
+from __future__ import annotations
+
+import pickle
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from migrator.errors import MigrateError
+from migrator.verify import scratch
+from migrator.verify.build import Build, BuildError, log_tail, python
+from migrator.verify.job import Inventory, Job
+from migrator.verify.observation import Observation
+from migrator.verify.recording import Call, Recording
+from migrator.verify.variants import AS_RECORDED, Variant, variants_of
+
+_KINDS_VARIED = 6  # for each op and backend; its other calls are replayed as they are
+_ENVIRONMENT = {
+    # glibc does not fill the blocks that it hands out from this cache.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
+    # Asking whether there is a GPU must not start CUDA, which a fork would then lack.
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
+}
+
+
+class Case(NamedTuple):
+    number: int  # of the call in the recording
+    call: Call
+    variant: Variant
+
+
+@dataclass(frozen=True)
+class Replay:
+    build: Build
+    job: Job
+    inventory: Inventory
+
+    def observation(self, case: int) -> Observation:
+        """Loaded on demand: all of them together may not fit in memory."""
+        seen = Observation.load(self.job.result_file(case))
+        seen.error = seen.error.replace(str(self.build.home), "")
+        return seen
+
+
+def choose_cases(recording: Recording) -> list[Case]:
+    """CPU cases come first: a process that has used a GPU can no longer fork."""
+    by_op: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for number, call in enumerate(recording.calls):
+        by_op[call.target, call.backend].append(number)
+    cases = []
+    for numbers in by_op.values():
+        varied = _one_of_each_kind(recording.calls, numbers)
+        for number in numbers:
+            call = recording.calls[number]
+            variants = _variants(call) if number in varied else [AS_RECORDED]
+            cases += [Case(number, call, variant) for variant in variants]
+    return sorted(cases, key=lambda case: case.call.device not in ("cpu", "any"))
+
+
+def _one_of_each_kind(calls: list[Call], numbers: list[int]) -> list[int]:
+    first: dict[str, int] = {}
+    for number in sorted(numbers, key=lambda each: calls[each].raised):
+        first.setdefault(calls[number].kind, number)
+    return list(first.values())[:_KINDS_VARIED]
+
+
+def _variants(call: Call) -> list[Variant]:
+    try:
+        return list(variants_of(call).values())
+    except (RuntimeError, pickle.UnpicklingError):
+        raise MigrateError(
+            f"torch cannot load a recorded call of {call.target}; record it again"
+        ) from None
+
+
+def replay(
+    build: Build, recording: Path, cases: list[Case], folder: Path, reference: Replay | None = None
+) -> Replay:
+    job = Job(
+        home=str(build.home),
+        libraries=list(map(str, build.libraries())),
+        recording=str(recording),
+        cases=[(case.number, case.variant.name) for case in cases],
+        expected=list(reference.inventory.backends) if reference else [],
+        is_reference=reference is None,
+        folder=str(scratch.fresh(folder)),
+    )
+    job.save(folder / "job.json")
+    log = folder / "output.log"
+    command = python("-m", "migrator.verify.child.worker", folder / "job.json")
+    done = 0
+    while True:
+        build.run(command, log, _ENVIRONMENT)
+        earlier, done = done, len(list(folder.glob("*.pt")))
+        if job.inventory_file.exists() and done == len(cases):
+            return Replay(build, job, Inventory.load(job.inventory_file))
+        if done == earlier:
+            raise BuildError(f"the build {build.name} the port cannot be loaded. {log_tail(log)}")

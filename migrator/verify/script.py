@@ -1,0 +1,51 @@
+"""Writes the script that shows one difference. It needs only torch and the two builds."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+import torch
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from migrator.report.escape import one_line
+from migrator.verify.replay import Case, Replay
+from migrator.verify.results import Difference
+from migrator.verify.schemas import determinism_flag
+from migrator.verify.variants import Mode
+
+
+def write_script(folder: Path, old: Replay, new: Replay, case: Case, found: Difference) -> str:
+    call, mode = case.call, case.variant.mode
+    path = folder / (re.sub(r"\W+", "_", f"{call.target} {call.backend} {found.aspect}") + ".py")
+    path.with_suffix(".pt").write_bytes(case.variant.inputs(call).to_bytes())
+    environment = Environment(
+        loader=PackageLoader("migrator.verify"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(repr=repr, one_line=one_line)
+    schema = new.inventory.schemas.get(call.target)
+    text = environment.get_template("reproduce.py.j2").render(
+        call=call,
+        found=found,
+        builds={side.build.name: _how_to_load(side) for side in (old, new)},
+        function=_expression(call.target),
+        flag=schema and determinism_flag(call.parameters, torch._C.parse_schema(schema)),
+        mode=mode,
+        Mode=Mode,
+    )
+    path.write_text(text, encoding="utf-8")
+    return str(path)
+
+
+def _how_to_load(side: Replay) -> tuple[list[str], list[str], list[str]]:
+    paths = list(map(str, side.build.import_roots))
+    return paths, side.inventory.modules, side.inventory.libraries
+
+
+def _expression(target: str) -> str:
+    if "::" not in target:
+        return f"pkgutil.resolve_name({target!r})"
+    return f"operator.attrgetter({target.replace('::', '.')!r})(torch.ops)"

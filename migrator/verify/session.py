@@ -1,0 +1,185 @@
+"""The steps of `verify`, in order: copy, build, audit, record, replay, judge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from migrator.discover.project import Project
+from migrator.errors import MigrateError
+from migrator.report.layout import count, some
+from migrator.request import Request
+from migrator.verify import runs, scratch, trees
+from migrator.verify.audit import audit
+from migrator.verify.build import Build, BuildError, log_tail, python
+from migrator.verify.recording import Recording
+from migrator.verify.results import LibraryAudit, OpResult, Verification
+from migrator.verify.trees import Tree
+from migrator.verify.unbuilt import devices_with_sources, unbuilt_kernels
+
+
+@dataclass(frozen=True)
+class Options:
+    before: Tree
+    after: Tree
+    work: Path
+    build: str | None = None
+    run: str | None = None
+    examples: Path | None = None
+    calls: Path | None = None
+    save_calls: Path | None = None
+    tolerance: float = 0.0
+
+    @property
+    def commands(self) -> dict[str, str]:
+        """What makes the calls, by a name for people."""
+        found = {self.run: self.run} if self.run else {}
+        if self.examples:
+            # Without -P, the file's folder would put the unbuilt project first on the path.
+            found[self.examples.name] = python("-P", self.examples.resolve())
+        return found
+
+
+@dataclass
+class Session:
+    options: Options
+    say: Callable[[str], None]
+    libraries: list[LibraryAudit] = field(default_factory=list)
+    ops: list[OpResult] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.work = self.options.work
+        self.old = Build("before", self.work / "before")
+        self.new = Build("after", self.work / "after")
+
+    def verify(self) -> Verification:
+        """A fault of the old build is bad input. A fault of the new one is a result."""
+        options = self.options
+        recording = Recording.load(options.calls) if options.calls else Recording()
+        sources = self._copy()
+        self.say(f"verify runs the project's own build and code, in {self.work}")
+        self._build(self.old, sources / "before")
+        try:
+            self._build(self.new, sources / "after")
+        except BuildError as error:
+            self.problems.append(str(error))
+        else:
+            for number, (name, command) in enumerate(options.commands.items()):
+                recording.add(self._record(name, command, self.work / "runs" / str(number)))
+            if options.save_calls:
+                recording.save(options.save_calls)
+            self._audit()
+            self._replay(recording)
+        scratch.remove(sources)
+        return Verification(
+            before=options.before.label,
+            after=options.after.label,
+            torch=version("torch"),
+            libraries=tuple(self.libraries),
+            ops=tuple(self.ops),
+            problems=tuple(self.problems),
+            notes=tuple(self.notes),
+        )
+
+    def _copy(self) -> Path:
+        sources = scratch.fresh(self.work / "sources")
+        before, after = self.options.before, self.options.after
+        before.copy_to(sources / "before")
+        after.copy_to(sources / "after")
+        if trees.digest(sources / "before") == trees.digest(sources / "after"):
+            raise MigrateError(
+                f"{after.label} is the same as {before.label}; port first, or pass --base with "
+                "the commit or folder from before the port"
+            )
+        return sources
+
+    def _build(self, build: Build, sources: Path) -> None:
+        self.say(f"Building the project {build.name} the port")
+        if not build.make(sources, self.options.build):
+            self.say("  unchanged since the last run")
+
+    def _record(self, name: str, command: str, folder: Path) -> Recording:
+        """Calls are recorded on the old build. The same run on the new one tries its Python."""
+        self.say(f"Running `{name}` on both builds")
+        old = runs.watched(self.old, command, folder / "before")
+        recording = old.recording()
+        if not recording.calls and not old.skipped():
+            raise MigrateError(
+                f"`{name}` called no op or C++ function of the project as built before the port; "
+                f"it runs in a copy of that tree, and must import it. {log_tail(old.log)}"
+            )
+        self.notes += [
+            f"some calls of {op} were left out: {why}" for op, why in sorted(old.skipped())
+        ]
+        new = runs.plain(self.new, command, folder / "after")
+        if old.code:
+            self.notes.append(
+                f"`{name}` fails before the port too (exit code {old.code}, after it {new.code}); "
+                "the calls that it made were replayed"
+            )
+        elif new.code:
+            self.problems.append(f"`{name}` passes before the port, not after. {log_tail(new.log)}")
+        else:
+            self.notes.append(f"`{name}` passes on both builds")
+        return recording
+
+    def _audit(self) -> None:
+        before, (after, leftovers) = audit(self.old)[0], audit(self.new)
+        if not before:
+            raise MigrateError(
+                "the build made no shared library; pass --build with a command that leaves one "
+                "in the project's folder"
+            )
+        self.libraries = before + after
+        self.problems += leftovers
+        for row in after:
+            if row.abi == "legacy" or (row.abi == "mixed" and not leftovers):
+                self.notes.append(
+                    f"{row.path} has code that is not ported, so it is not stable yet"
+                )
+
+    def _replay(self, recording: Recording) -> None:
+        # These import torch, which a mistake on the command line should not have to wait for.
+        from migrator.verify.judge import Judge
+        from migrator.verify.replay import choose_cases, replay
+        from migrator.verify.script import write_script
+
+        calls, results = self.work / "calls.zip", self.work / "results"
+        recording.save(calls)
+        cases = choose_cases(recording)
+        if cases:
+            self.say(f"Replaying {count(len(recording.calls), 'call')} as {len(cases)} cases")
+        else:
+            self.notes.append("no calls were given; pass --run or --examples to compare behaviour")
+        old = replay(self.old, calls, cases, results / "before")
+        try:
+            new = replay(self.new, calls, cases, results / "after", old)
+        except BuildError as error:
+            self.problems.append(str(error))
+            return
+        for name, why in new.inventory.failures.items():
+            if name not in old.inventory.failures:
+                self.problems.append(f"{name} does not load after the port: {why}")
+        if old.inventory.classes:
+            self.notes.append(f"C++ classes are not replayed: {some(old.inventory.classes, 5)}")
+        scripts = partial(write_script, scratch.fresh(self.work / "scripts"), old, new)
+        judge = Judge(cases, old, new, self.options.tolerance, scripts, self._alerts_from_python)
+        project = Project(Request(self.old.tree))
+        self.ops = list(judge.results(set(unbuilt_kernels(project, old.inventory))))
+        ran = {each.backend.split()[-1] for each in self.ops if each.cases}
+        for device in sorted(devices_with_sources(project) - ran):
+            self.notes.append(f"nothing ran on {device}, so that code is not verified")
+
+    def _alerts_from_python(self) -> set[tuple[str, str]]:
+        found: set[tuple[str, str]] = set()
+        for name, command in self.options.commands.items():
+            self.say(f"Running `{name}` with deterministic algorithms on, to find a moved alert")
+            found |= runs.watched(
+                self.new, command, self.work / "runs/alerts", alerts=True
+            ).alerts()
+        return found
