@@ -1,0 +1,61 @@
+"""Runs the build rules alone, on sources whose C++ is taken as ported. It needs no compiler."""
+
+import subprocess
+from dataclasses import dataclass
+from textwrap import dedent
+
+from migrator.discover.build import read_build
+from migrator.discover.project import Project
+from migrator.match import registry
+from migrator.match.port import Port
+from migrator.pipeline.floors import backend_of, floor_of
+from migrator.request import Request
+from migrator.workspace import Workspace
+from migrator.write import apply
+from tests.write.trees import make
+
+LEGACY = "#include <ATen/ATen.h>\n"
+STABLE = "#include <torch/csrc/stable/tensor.h>\n"
+PIN_2_11, PIN_2_14 = "0x020b000000000000", "0x020e000000000000"
+
+
+@dataclass
+class Ported:
+    root: object
+    findings: list
+
+    def __getitem__(self, path):
+        return (self.root / path).read_text()
+
+    @property
+    def notes(self):
+        return " ".join(finding.text for finding in self.findings)
+
+    @property
+    def build(self):
+        return read_build(Workspace(self.root), Project(Request(self.root)).code, None)
+
+    def macro(self, path, name, *flags):
+        """The macro's value after the file's own directives, as the real preprocessor has it."""
+        lines = (x for x in self[path].splitlines(keepends=True) if "#include" not in x)
+        command = ["g++", "-E", "-P", "-Werror", "-x", "c++", *flags, "-"]
+        text = f"{''.join(lines)}\nvalue={name}"
+        done = subprocess.run(command, input=text, text=True, capture_output=True, check=True)
+        value = done.stdout.rpartition("value=")[2].strip()
+        return None if value == name else value
+
+
+def port_build(root, files, paths=None, analyses=None, **options):
+    """Ports `paths` as `migrate op` would, or every legacy source as `migrate all` would."""
+    make(root, {name: dedent(text).encode() for name, text in files.items()})
+    request = Request(root, ops=("some",) if paths else (), **options)
+    project = Project(request)
+    workspace = project.workspace.fork()
+    floors = {x: floor_of(project, backend_of(x)).release for x in paths or project.legacy_sources}
+    for path in floors:
+        workspace.write(path, workspace.read(path).replace(LEGACY, STABLE))
+    port = Port(request, project, project.build, workspace, floors, frozenset(), [], analyses or {})
+    rules = [name for name, rule in registry.load_rules().items() if rule.subject == "build"]
+    findings = [x for each in registry.handlers(rules, "project") for x in each.function(port)]
+    apply(root, workspace.changes())
+    return Ported(root, findings)
