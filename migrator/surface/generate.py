@@ -15,6 +15,7 @@ from typing import Any
 
 from clang.cindex import AccessSpecifier, CursorKind, Index, TranslationUnit
 
+from migrator.parse.toolchain import Toolchain
 from migrator.release import Release
 from migrator.surface.table import (
     SHIFTING_OPS,
@@ -84,10 +85,11 @@ def read_table(include: Path, release: Release) -> Table:
 
 def _parse(include: Path, headers: list[str], release: Release) -> Any:
     source = "".join(f"#include <{header}>\n" for header in headers)
-    flags = ["-std=c++20", f"-I{include}", f"-DTORCH_TARGET_VERSION={release.pin}"]
+    toolchain = Toolchain(include.parent, str(release), cuda=None)
+    flags = [*toolchain.arguments("c++"), f"-DTORCH_TARGET_VERSION={release.pin}"]
     return Index.create().parse(
         "surface.cpp",
-        args=[*flags, *(f"-D{define}" for define in _DEFINES), "-ferror-limit=0"],
+        args=[*flags, *(f"-D{define}" for define in _DEFINES)],
         unsaved_files=[("surface.cpp", source)],
         options=TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD
         | TranslationUnit.PARSE_SKIP_FUNCTION_BODIES

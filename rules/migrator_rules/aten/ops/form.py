@@ -25,7 +25,7 @@ class Form:
 
     @property
     def spells_out_options(self) -> bool:
-        return set(OPTION_FIELDS) <= {parameter.name for parameter in self.parameters}
+        return set(OPTION_FIELDS) <= {each.name for each in self.parameters if each.keyword_only}
 
 
 def forms(schema: Schema, catalog: Catalog) -> Iterator[Form]:
@@ -50,7 +50,7 @@ def resolve(
             for form in forms(schema, catalog):
                 expected = [(each.name, each.type) for each in form.parameters]
                 if is_method:
-                    expected = [each for each in expected if each[0] != "self"]
+                    expected = [each for each in expected if each != ("self", "Tensor")]
                 if form.name == name and expected == declared:
                     return form
     return None
@@ -59,7 +59,7 @@ def resolve(
 def _pack_options(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
     names = tuple(argument.name for argument in arguments)
     start = next((at for at in range(len(names)) if names[at : at + 4] == OPTION_FIELDS), None)
-    if start is None:
+    if start is None or not arguments[start].keyword_only:
         return arguments
     dtype = arguments[start].default
     options = Argument(OPTIONS, "options", "{}" if dtype == "None" else dtype)

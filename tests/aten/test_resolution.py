@@ -1,0 +1,61 @@
+"""Every function that ATen's headers declare for an op resolves to that op's schema."""
+
+import re
+
+import pytest
+from clang.cindex import CursorKind, Index, TranslationUnit
+
+from migrator.match.types import Type
+from migrator.parse.toolchain import find_toolchain
+from migrator_rules.aten.ops.form import resolve
+from tests.aten.samples import CATALOG
+
+
+def declarations():
+    """Each with the schema that the header's own comment gives for it."""
+    unit = Index.create().parse(
+        "ops.cpp",
+        args=find_toolchain().arguments("c++"),
+        unsaved_files=[("ops.cpp", "#include <ATen/Functions.h>\n")],
+        options=TranslationUnit.PARSE_SKIP_FUNCTION_BODIES,
+    )
+    lines = {}
+    for namespace in unit.cursor.get_children():
+        for cursor in namespace.get_children() if namespace.spelling == "at" else ():
+            if cursor.kind in (CursorKind.FUNCTION_DECL, CursorKind.CXX_METHOD):
+                place = cursor.location
+                if place.file.name not in lines:
+                    with open(place.file.name, encoding="utf-8") as header:
+                        lines[place.file.name] = header.readlines()
+                if found := re.match(r"// aten::([\w.]+)\(", lines[place.file.name][place.line - 2]):
+                    yield found[1], cursor
+
+
+@pytest.fixture(scope="module")
+def resolved():
+    def form(cursor):
+        parameters = [(each.spelling, Type(each.type).name) for each in cursor.get_arguments()]
+        is_method = cursor.kind == CursorKind.CXX_METHOD
+        return resolve(CATALOG, cursor.spelling, parameters, is_method=is_method)
+
+    public = (each for each in declarations() if not each[1].spelling.startswith("__dispatch"))
+    return [(key, cursor, form(cursor)) for key, cursor in public]
+
+
+def test_each_declaration_resolves_to_its_own_schema(resolved):
+    assert len(resolved) > 5000
+    wrong = {key for key, _, form in resolved if not form or form.schema.key != key}
+    assert wrong == set()
+
+
+def test_a_wrapper_has_a_default_wherever_aten_has_one(resolved):
+    def optional(cursor):
+        tokens = {each.spelling: each.get_tokens() for each in cursor.get_arguments()}
+        return {name for name in tokens if any(token.spelling == "=" for token in tokens[name])}
+
+    missing = {
+        key
+        for key, cursor, form in resolved
+        if form and optional(cursor) - {each.name for each in form.parameters if each.default}
+    }
+    assert missing == set()
