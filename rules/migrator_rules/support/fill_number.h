@@ -14,6 +14,9 @@ inline torch::stable::Tensor fill_number(
   if (narrow) { // in range a double is exact, and out of range it throws
     return torch::stable::fill_(self, number.toDouble());
   }
+  if (dtype == ScalarType::Byte) {
+    return torch::stable::fill_(self, number.to<uint8_t>());
+  }
   return stable_compat::tensor_op(
       "aten::fill_", "Tensor", self, stable_compat::number_tensor(number));
 }

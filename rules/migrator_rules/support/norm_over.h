@@ -5,6 +5,9 @@ inline torch::stable::Tensor norm_over(
     const std::optional<stable_compat::Scalar>& p,
     std::optional<torch::headeronly::IntHeaderOnlyArrayRef> dims,
     bool keepdim) {
+  STD_TORCH_CHECK(
+      stable_compat::number_kind(self) >= NumberKind::Floating,
+      "norm(): input dtype should be either floating point or complex");
   const int64_t rank = self.dim();
   std::vector<int64_t> reduced = dims ? dims->vec() : std::vector<int64_t>();
   if (reduced.empty() || rank == 0) {
