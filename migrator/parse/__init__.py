@@ -1,0 +1,1 @@
+"""Parses sources with libclang, on top of cached precompiled headers."""

@@ -1,0 +1,22 @@
+"""The one folder outside the project that a run writes to."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from migrator.errors import MigrateError
+
+
+def cache_dir() -> Path:
+    """Anything in it may be deleted at any time."""
+    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    folder = Path(os.environ.get("MIGRATE_CACHE_DIR") or Path(base) / "migrate").absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MigrateError(
+            f"cannot use {folder} as the cache: {error.strerror}; "
+            "set MIGRATE_CACHE_DIR to a folder that you can write to"
+        ) from None
+    return folder

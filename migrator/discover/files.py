@@ -1,0 +1,77 @@
+"""Lists the files that belong to the project."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+LANGUAGES = {".cpp": "c++", ".cc": "c++", ".cxx": "c++", ".cu": "cuda", ".mm": "objective-c++"}
+HEADERS = (".h", ".hpp", ".hh", ".hxx", ".cuh", ".inl", ".inc", ".tpp", ".ipp")
+_VENDORED = re.compile(
+    r"(^|/)(third[_-]?party|3rd[_-]?party|vendor(ed)?|extern(al)?|node_modules|site-packages)/",
+    re.IGNORECASE,
+)
+_COPY_MARK = ".migrate-copy"  # in a folder that --out wrote
+_GENERATED = re.compile(r"(^|/)(\.[^/]+|__pycache__|[^/]+\.egg-info)/|^(build|dist)/")
+
+
+def language_of(path: str) -> str:
+    """The language of a source; "" for a header or any other file."""
+    return LANGUAGES.get(os.path.splitext(path)[1], "")
+
+
+def is_code(path: str) -> bool:
+    return path.endswith((*LANGUAGES, *HEADERS))
+
+
+def matches(path: str, globs: Iterable[str]) -> bool:
+    """A glob names a file, or a folder with all that is in it."""
+    patterns = (glob.removeprefix("./").rstrip("/") for glob in globs)
+    return any(fnmatchcase(path, each) or fnmatchcase(path, f"{each}/*") for each in patterns)
+
+
+def list_files(root: Path, include: tuple[str, ...], exclude: tuple[str, ...]) -> list[str]:
+    """Leaves out what git ignores, vendored code, and links, which may lead out of the project."""
+    listed = _from_git(root)
+    files = set(_walk(root, prune=True) if listed is None else listed)
+    files = {path for path in files if not _VENDORED.search(path) and not _GENERATED.search(path)}
+    copies = tuple(
+        path.removesuffix(_COPY_MARK) for path in files if path.endswith(f"/{_COPY_MARK}")
+    )
+    files = {path for path in files if not path.startswith(copies)}
+    if include:
+        files.update(path for path in _walk(root, prune=False) if matches(path, include))
+    kept = (path for path in files if not (exclude and matches(path, exclude)))
+    return sorted(path for path in kept if not is_code(path) or _is_plain(f"{root}/{path}"))
+
+
+def _is_plain(file: str) -> bool:
+    return os.path.isfile(file) and not os.path.islink(file)
+
+
+def _from_git(root: Path) -> list[str] | None:
+    if not any(os.path.exists(folder / ".git") for folder in (root, *root.parents)):
+        return None
+    import subprocess
+
+    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    try:
+        done = subprocess.run(command, cwd=root, capture_output=True, check=False)
+    except OSError:
+        return None
+    # Nothing is listed when the whole project is ignored, as a copy under build/ is.
+    return os.fsdecode(done.stdout).split("\0")[:-1] or None
+
+
+def _walk(root: Path, *, prune: bool) -> Iterator[str]:
+    for folder, folders, names in os.walk(root):
+        prefix = ""
+        if folder != str(root):
+            prefix = Path(folder).relative_to(root).as_posix() + "/"
+            if prune and (_GENERATED.search(prefix) or {"pyvenv.cfg", ".git"} & {*names, *folders}):
+                folders.clear()
+                continue
+        yield from (prefix + name for name in names)

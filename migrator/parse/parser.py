@@ -1,0 +1,143 @@
+"""Turns the project's sources into jobs, and runs them on sound precompiled headers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from migrator.discover.files import language_of
+from migrator.discover.project import UNFINISHED, Project
+from migrator.errors import MigrateError
+from migrator.lex.source import lex
+from migrator.parse import preludes
+from migrator.parse.job import Job
+from migrator.parse.pch import Precompiled, ensure_sound
+from migrator.parse.toolchain import CUDA_DEFINES, Toolchain
+from migrator.parse.workers import Failure, Workers
+from migrator.release import Release
+from migrator.workspace import Workspace
+
+MAX_NESTING = 200
+_R = TypeVar("_R")
+_WITH_VALUE = ("-isystem", "-iquote", "-include", "-idirafter", "-I", "-D", "-U")
+
+
+class Parser:
+    def __init__(
+        self,
+        project: Project,
+        toolchain: Toolchain,
+        workers: Workers,
+        progress: Callable[[str], None],
+    ) -> None:
+        self._project, self._toolchain, self._workers = project, toolchain, workers
+        self._progress = progress
+        self._own = frozenset(project.code)
+        self._file_flags = dict(project.build.file_flags)
+        self._sound: set[Precompiled] = set()
+
+    def job(self, workspace: Workspace, path: str, target: Release, *, stable: bool) -> Job:
+        """Raises `MigrateError` if the source or one of its headers cannot be read."""
+        project, language = self._project, language_of(path)
+        texts = {file: workspace.read(file) for file in project.includes.closure(workspace, path)}
+        editable = tuple(file for file in texts if file in self._own)
+        if not stable:
+            _check_nesting(editable, texts)
+        flags = self._flags(path)
+        undefined = {name for name in CUDA_DEFINES if f"-U{name}" in flags}
+        headers = project.includes.external(workspace, path)
+        if stable:
+            header = preludes.stable_header(self._toolchain, language, headers, undefined, target)
+        else:
+            header = preludes.legacy_header(self._toolchain, language, headers, undefined)
+        if stable or UNFINISHED in texts[path]:
+            flags += _shim_switches(language, [project.text(file) for file in editable])
+        extension = project.build.extension_of(path)
+        module = extension.name if extension else ""
+        flags.append(f"-DTORCH_EXTENSION_NAME={module.rpartition('.')[2] or '_C'}")
+        root, include = project.request.root, str(self._toolchain.include)
+        return Job(
+            root, path, language, target, module, texts, editable, header, tuple(flags), include
+        )
+
+    def _flags(self, path: str) -> list[str]:
+        project = self._project
+        folders = (*project.build.include_dirs, *sorted(project.includes.guessed))
+        flags = [f"-I{folder}" for folder in folders]
+        flags += [f"-D{define}" for define in project.build.defines]
+        flags += [f"-U{name}" for name in project.build.undefines]
+        flags += _preprocessor_flags(self._file_flags.get(path, ()))
+        flags += _preprocessor_flags(project.request.flags)
+        flags = [flag for flag in flags if "TORCH_TARGET_VERSION" not in flag]
+        flags = [flag for flag in flags if not flag.startswith("-DTORCH_STABLE_ONLY")]
+        return [f"-working-directory={project.request.root}", *flags]
+
+    def run(
+        self,
+        verb: str,
+        function: Callable[[Job], _R],
+        jobs: Sequence[Job],
+        is_clean: Callable[[_R], bool],
+    ) -> list[_R | Failure]:
+        """A job that fails may be the cache's fault, so its header is checked and it runs again."""
+        self._ensure({job.header for job in jobs if not job.header.is_built()})
+        results = self._run(verb, function, jobs)
+        failed = [i for i, r in enumerate(results) if isinstance(r, Failure) or not is_clean(r)]
+        rebuilt = self._ensure({jobs[index].header for index in failed} - self._sound)
+        again = [index for index in failed if jobs[index].header in rebuilt]
+        for index, result in zip(
+            again, self._run(verb, function, [jobs[i] for i in again]), strict=True
+        ):
+            results[index] = result
+        return results
+
+    def _run(
+        self, verb: str, function: Callable[[Job], _R], jobs: Sequence[Job]
+    ) -> list[_R | Failure]:
+        results: dict[int, _R | Failure] = {}
+        for index, result in self._workers.run(function, jobs):
+            results[index] = result
+            self._progress(f"{verb} {len(results)}/{len(jobs)} {jobs[index].path}")
+        return [results[index] for index in range(len(jobs))]
+
+    def _ensure(self, headers: set[Precompiled]) -> set[Precompiled]:
+        listed, rebuilt = list(headers), set()
+        if any(not header.is_built() for header in listed):
+            self._progress("precompiling torch's headers (cached for later runs)")
+        for index, result in self._workers.run(ensure_sound, listed):
+            if isinstance(result, Failure):
+                raise MigrateError(f"torch's headers could not be precompiled: {result.why}")
+            if result:
+                rebuilt.add(listed[index])
+        self._sound |= headers
+        if rebuilt:
+            self._workers.retire()
+        return rebuilt
+
+
+def _check_nesting(paths: Sequence[str], texts: dict[str, str]) -> None:
+    for path in paths:
+        if max(run.depth for run in lex(texts[path]).runs) > MAX_NESTING:
+            raise MigrateError(
+                f"{path} nests brackets deeper than the limit of {MAX_NESTING}; split the expression"
+            )
+
+
+def _shim_switches(language: str, texts: list[str]) -> list[str]:
+    """torch hides its device shims without these. A project that tests the macro decides itself."""
+    if language == "objective-c++":
+        return ["-DUSE_MPS"]
+    tests = (d for text in texts for d in lex(text).directives if d.name.startswith(("if", "el")))
+    decides = any(token.text == "USE_CUDA" for each in tests for token in each.run.tokens)
+    return [] if decides and language != "cuda" else ["-DUSE_CUDA"]
+
+
+def _preprocessor_flags(flags: Sequence[str]) -> list[str]:
+    """Other flags would clash with the precompiled header, or belong to another compiler."""
+    kept, words = [], iter(flags)
+    for flag in words:
+        if flag in _WITH_VALUE:
+            flag += next(words, "")
+        if flag.startswith(_WITH_VALUE):
+            kept.append(flag)
+    return kept

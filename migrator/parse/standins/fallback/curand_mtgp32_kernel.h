@@ -1,0 +1,1 @@
+// Only its name is needed: clang includes it with every CUDA source.

@@ -1,0 +1,167 @@
+"""A parsed translation unit: libclang's cursors, and where they are spelled in the project."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from clang import cindex
+
+from migrator.lex.source import Source, lex
+
+# CXTranslationUnit_*: DetailedPreprocessingRecord and KeepGoing; Incomplete; SkipFunctionBodies.
+SOURCE, HEADER, SKIP_BODIES = 0x201, 0x203, 0x40
+_STABLE_FOLDERS = ("torch/headeronly/", "torch/csrc/stable/", "torch/csrc/inductor/aoti_torch/")
+
+
+class Diagnostic(NamedTuple):
+    file: str  # relative if it is one of the project's, else absolute or empty
+    offset: int
+    line: int
+    text: str
+    syntax: bool  # from the preprocessor or the parser, not from type checking
+    site: tuple[str, int] | None  # the nearest place in the project that led to it
+
+
+class _RangeList(ctypes.Structure):
+    _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
+
+
+_VISITOR = ctypes.CFUNCTYPE(ctypes.c_int, cindex.Cursor, cindex.Cursor, ctypes.py_object)
+
+
+@_VISITOR
+def _collect(child: Any, _parent: Any, into: list[Any]) -> int:
+    into.append(child)
+    return 1
+
+
+@cache
+def _library() -> Any:
+    """A second handle on libclang, so that these prototypes leave the bindings' own alone."""
+    library = ctypes.CDLL(cindex.conf.get_filename())
+    pointer = ctypes.c_void_p
+    for name, result, arguments in (
+        ("clang_getSpellingLocation", None, [cindex.SourceLocation] + [pointer] * 4),
+        ("clang_getFileLocation", None, [cindex.SourceLocation] + [pointer] * 4),
+        ("clang_visitChildren", ctypes.c_uint, [cindex.Cursor, _VISITOR, ctypes.py_object]),
+        ("clang_getSkippedRanges", ctypes.POINTER(_RangeList), [pointer, pointer]),
+        ("clang_disposeSourceRangeList", None, [pointer]),
+        ("clang_Cursor_Evaluate", pointer, [cindex.Cursor]),
+        ("clang_EvalResult_getKind", ctypes.c_int, [pointer]),
+        ("clang_EvalResult_getAsLongLong", ctypes.c_longlong, [pointer]),
+        ("clang_EvalResult_getAsDouble", ctypes.c_double, [pointer]),
+        ("clang_EvalResult_dispose", None, [pointer]),
+    ):
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+def evaluate(cursor: Any) -> int | float | None:
+    library = _library()
+    result = library.clang_Cursor_Evaluate(cursor)
+    if not result:
+        return None
+    readers = {1: library.clang_EvalResult_getAsLongLong, 2: library.clang_EvalResult_getAsDouble}
+    reader = readers.get(library.clang_EvalResult_getKind(result))
+    value: int | float | None = reader(result) if reader else None
+    library.clang_EvalResult_dispose(result)
+    return value
+
+
+class Tree:
+    """`texts` holds the project's files that the source reaches; libclang reads them from there."""
+
+    def __init__(
+        self,
+        root: Path,
+        path: str,
+        texts: Mapping[str, str],
+        arguments: Sequence[str],
+        torch_include: str,
+        options: int = SOURCE,
+    ) -> None:
+        self.path, self.texts = path, texts
+        self._torch = os.path.join(torch_include, "")
+        self._root = root
+        unsaved = [(self._absolute(name), text.encode("latin-1")) for name, text in texts.items()]
+        self._relative = {os.path.realpath(self._absolute(name)): name for name in texts}
+        index = cindex.Index.create(excludeDecls=True)
+        self.unit = index.parse(self._absolute(path), list(arguments), unsaved, options)
+        self._files: dict[int | None, str] = {None: ""}
+        self._sources: dict[str, Source] = {}
+        self._file, self._offset = ctypes.c_void_p(), ctypes.c_uint()
+        self._outputs = (ctypes.byref(self._file), None, None, ctypes.byref(self._offset))
+        self.declarations: dict[bytes, Any] = {}
+
+    def _absolute(self, name: str) -> str:
+        return os.path.normpath(self._root / name)
+
+    def source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = lex(self.texts[path])
+        return self._sources[path]
+
+    def children(self, cursor: Any) -> list[Any]:
+        found: list[Any] = []
+        _library().clang_visitChildren(cursor, _collect, found)
+        for child in found:
+            child._tu = self.unit
+        return found
+
+    def spelled(self, location: Any) -> tuple[str, int]:
+        """Where the token's characters stand: for a macro's own token, in its `#define`."""
+        _library().clang_getSpellingLocation(location, *self._outputs)
+        return self._file_name(), self._offset.value
+
+    def expanded(self, location: Any) -> tuple[str, int]:
+        """Like `spelled`, but a macro's own token counts as standing where the macro is used."""
+        _library().clang_getFileLocation(location, *self._outputs)
+        return self._file_name(), self._offset.value
+
+    def _file_name(self) -> str:
+        key = self._file.value
+        if key not in self._files:
+            name = cindex.File(ctypes.cast(self._file, cindex.c_object_p)).name
+            self._files[key] = self._relative.get(os.path.realpath(name), name)
+        return self._files[key]
+
+    def torch_header(self, file: str) -> str:
+        """The name by which one of torch's headers is included, or "" for any other file."""
+        return file.removeprefix(self._torch) if file.startswith(self._torch) else ""
+
+    def is_legacy(self, file: str) -> bool:
+        header = self.torch_header(file)
+        return bool(header) and not header.startswith(_STABLE_FOLDERS)
+
+    def skipped(self, path: str) -> list[tuple[int, int]]:
+        """The ranges that the preprocessor left out."""
+        library = _library()
+        file = self.unit.get_file(self._absolute(path))
+        found = library.clang_getSkippedRanges(self.unit.obj, file.obj)
+        ranges = found.contents.ranges[: found.contents.count]
+        offsets = [(each.start.offset, each.end.offset) for each in ranges]
+        library.clang_disposeSourceRangeList(found)
+        return offsets
+
+    def included(self) -> set[str]:
+        """The project's files that this parse really read."""
+        names = (os.path.realpath(each.include.name) for each in self.unit.get_includes())
+        return {self.path, *(self._relative[name] for name in names if name in self._relative)}
+
+    def errors(self) -> list[Diagnostic]:
+        found = []
+        for error in self.unit.diagnostics:
+            if error.severity >= cindex.Diagnostic.Error:
+                places = [self.expanded(each.location) for each in (error, *error.children)]
+                site = next((place for place in places if place[0] in self.texts), None)
+                syntax = error.category_name != "Semantic Issue"
+                found.append(
+                    Diagnostic(*places[0], error.location.line, error.spelling, syntax, site)
+                )
+        return found
