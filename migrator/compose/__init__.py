@@ -1,0 +1,1 @@
+"""Turns findings into text: edits, includes, the support header and formatting."""

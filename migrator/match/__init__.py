@@ -1,0 +1,1 @@
+"""Runs the rules over one translation unit. Rules import `migrator.api`, not this package."""

@@ -1,0 +1,1 @@
+"""Type-checks the result in memory, before any file changes."""

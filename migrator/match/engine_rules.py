@@ -1,0 +1,34 @@
+"""The findings that the engine makes itself, so that `migrate explain` covers every finding."""
+
+ENGINE_RULES = {
+    "parse": """A file must parse as legacy code before it can be ported.
+
+The finding gives the compiler's error and the likely cure. Include paths and defines come from the
+build script, from `-p BUILD_DIR`, from `flags` in `[tool.migrate]`, or from what follows `--`.""",
+    "includes": """Replaces ATen's headers with the stable and standard headers that the file uses.
+
+A legacy file that leaned on a header's ATen include gets that include itself.
+
+Before:
+
+    #include <ATen/ATen.h>
+
+After:
+
+    #include <torch/csrc/stable/tensor.h>""",
+    "overlap": """Two rewrites of one range disagree, so neither is applied.
+
+This happens when a macro or a template is used with types that need different stable forms. Split
+the macro, or write the call where its types are known.""",
+    "recheck": """The ported file must type-check against the stable headers alone.
+
+Nothing of an op is written unless all its files do. `--partial` writes the rewritten text all the
+same, for a person to finish.""",
+    "relapse": """Legacy API has come back into a ported file.
+
+`migrate scan --check` reports it, and `migrate all` ports it again.""",
+    "outside-caller": """Code outside the extension calls a C++ function whose signature changes.
+
+Tests and examples are not ported with the op. Port them by passing `torch::stable::Tensor`, or
+call the op through the dispatcher.""",
+}

@@ -1,0 +1,23 @@
+"""Runs the stages in order, from discovery to the re-check. Writing is the caller's step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from migrator.discover.ops import choose_ops
+from migrator.discover.project import Project
+from migrator.request import Request
+
+if TYPE_CHECKING:
+    from migrator.outcome import Outcome
+
+
+def plan(request: Request, progress: Callable[[str], None] = lambda _: None) -> Outcome:
+    """Works out the port in memory. `migrator.write.apply` puts its changes on disk."""
+    project = Project(request._replace(root=request.root.resolve()))
+    ops = choose_ops(project.ops, request.ops, project.unreadable) if request.ops else project.ops
+
+    from migrator.pipeline.planner import Planner  # loads libclang, which an unknown op need not
+
+    return Planner(project, ops, progress).run()

@@ -1,0 +1,129 @@
+"""One attempt at the port: the chosen sources' findings become the project's new text."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+
+from migrator.compose import includes, marks
+from migrator.compose.composer import compose
+from migrator.compose.formatting import format_changes
+from migrator.compose.needs import needed_headers
+from migrator.compose.support import SupportHeader
+from migrator.discover.files import language_of
+from migrator.discover.includes import is_legacy_header
+from migrator.match import registry
+from migrator.match.finding import Finding, Helper
+from migrator.match.port import Port
+from migrator.match.span import Span
+from migrator.outcome import Level
+
+INCLUDES_ORDER = 80
+_UMBRELLAS = {f"torch/{name}.h" for name in ("extension", "torch", "all", "script")}
+_UNDER_UMBRELLAS = {"ATen/ATen.h", "torch/types.h"}
+
+
+class Draft:
+    """`port.findings` are the rules' findings; the draft's own `findings` are those that hold."""
+
+    def __init__(self, port: Port, rules: tuple[str, ...], support: SupportHeader) -> None:
+        self._rules, self._support = rules, support
+        self.workspace = port.workspace
+        composition = compose(port.findings, port.project.workspace.original)
+        for path, text in composition.texts.items():
+            self.workspace.write(path, text)
+        self.findings = sorted(composition.live, key=lambda finding: finding.span)
+        self._port = dataclasses.replace(port, findings=self.findings)
+        self.late: list[Finding] = [f for f in self.findings if f.rule == "overlap"]
+
+    def finish(self) -> None:
+        """Afterwards, `late` holds the blockers that only the whole draft could show."""
+        handlers = registry.handlers(self._rules, "project")
+        self._run([each for each in handlers if each.trigger.order < INCLUDES_ORDER])
+        self._place_includes()
+        self._run([each for each in handlers if each.trigger.order >= INCLUDES_ORDER])
+        format_changes(self.workspace)
+        for path in self._port.unfinished:
+            self.workspace.write(path, marks.mark_unfinished(self.workspace.read(path)))
+
+    def _run(self, handlers: Sequence[registry.Handler]) -> None:
+        for handler in handlers:
+            found = [
+                dataclasses.replace(f, rule=handler.rule) for f in handler.function(self._port)
+            ]
+            self.findings += found
+            self.late += [finding for finding in found if finding.level is Level.MANUAL]
+
+    def _place_includes(self) -> None:
+        port, workspace = self._port, self.workspace
+        own = set(port.project.code) | set(workspace.edited)
+        closures = {
+            source: [p for p in port.project.includes.closure(workspace, source) if p in own]
+            for source in port.sources
+        }
+        unfinished = {path for source in port.unfinished for path in closures[source]}
+        files = {path for closure in closures.values() for path in closure} - {self._support.path}
+        touched = {
+            path
+            for path in files
+            if path in port.sources
+            or path in workspace.edited
+            or includes.legacy_includes(workspace.read(path))
+        }
+        by_file: dict[str, list[Finding]] = {path: [] for path in touched}
+        for finding in self.findings:
+            by_file.get(finding.span.path, []).append(finding)
+        helpers: list[Helper | str] = [h for finding in self.findings for h in finding.helpers]
+        lost: dict[str, set[str]] = {}
+        for path in sorted(touched):
+            text = workspace.read(path)
+            helpers += self._support.used_in(text)
+            # A header that needs no edit may lean on what its includer brought in.
+            leaning = [p for p in closures.get(path, ()) if p in files and p not in touched]
+            legacy = includes.legacy_includes(text)
+            text = self._with_includes(path, leaning, by_file[path], path in unfinished)
+            if path not in unfinished:
+                text = marks.mark_finished(text)
+                lost[path] = {each.header for each in legacy}
+            workspace.write(path, text)
+            if legacy and path in port.project.code:
+                span = Span(path, *_first_include(port.project.text(path)))
+                self.findings.append(Finding(Level.FIX, span, rule="includes"))
+        self._support.add(workspace, helpers)
+        self._repay(lost)
+
+    def _with_includes(
+        self, path: str, leaning: Iterable[str], findings: list[Finding], keep_legacy: bool
+    ) -> str:
+        workspace, support = self.workspace, self._support
+        text = workspace.read(path)
+        language = language_of(path) or ("cuda" if path.endswith(".cuh") else "c++")
+        headers = needed_headers(text, language)
+        headers |= {name.strip("<>") for finding in findings for name in finding.includes}
+        for header in leaning:
+            other = workspace.read(header)
+            there = self._port.project.includes.external(workspace, header)
+            headers |= needed_headers(other, language) - there
+        uses_helpers = support.used_in(text) or any(finding.helpers for finding in findings)
+        local = includes.relative_include(path, support.path) if uses_helpers else ""
+        return includes.place_includes(
+            text, headers, local, keep_legacy=keep_legacy, has_cuda=language == "cuda"
+        )
+
+    def _repay(self, lost: Mapping[str, set[str]]) -> None:
+        """Gives each legacy source the ATen headers that it used to get through a ported header."""
+        project, workspace = self._port.project, self.workspace
+        for header, names in lost.items():
+            if not names or language_of(header):
+                continue
+            for source in set(project.includers(header)) - set(self._port.sources):
+                have = set(filter(is_legacy_header, project.includes.external(workspace, source)))
+                owed = names - have - (_UNDER_UMBRELLAS if have & _UMBRELLAS else set())
+                if owed:
+                    workspace.write(source, includes.add_includes(workspace.read(source), owed))
+                    self.findings.append(Finding(Level.FIX, Span(source, 0, 0), rule="includes"))
+
+
+def _first_include(text: str) -> tuple[int, int]:
+    found = includes.legacy_includes(text)
+    return (found[0].start, found[-1].end) if found else (0, 0)

@@ -1,0 +1,17 @@
+"""Parses a rewritten source under each macro setting that the legacy one was parsed under."""
+
+from __future__ import annotations
+
+from migrator.parse.job import Job
+from migrator.parse.tree import Diagnostic
+
+
+def new_errors(job: Job) -> list[Diagnostic]:
+    """The errors that the legacy code did not have."""
+    for flags, known in job.known_errors.items() or [((), frozenset[str]())]:
+        errors = job.parse(flags).errors()
+        if flags and any(text.endswith("file not found") for text in known):
+            continue  # without that platform's headers, nothing in this parse can be trusted
+        if found := [error for error in errors if error.text not in known]:
+            return found
+    return []

@@ -1,0 +1,26 @@
+"""Checks the result against the target release, whose headers need not be installed."""
+
+from __future__ import annotations
+
+import re
+
+from migrator.discover.includes import includes_in
+from migrator.lex.tokens import bare_code
+from migrator.release import Release
+from migrator.surface import offered
+
+_STABLE_NAME = re.compile(
+    r"\btorch::(?:stable|headeronly)::(?!detail|impl|accelerator\b(?!:))[\w:]*\w"
+)
+
+
+def missing_in_target(before: str, after: str, target: Release) -> list[str]:
+    """The headers and names that the port brought in and that the target does not offer."""
+    surface = offered(target)
+    headers = {name for name, _ in set(includes_in(after)) - set(includes_in(before))}
+    missing = [f"<{h}>" for h in headers if h.startswith("torch/") and not surface.has_header(h)]
+    for name in set(_STABLE_NAME.findall(bare_code(after))) - set(_STABLE_NAME.findall(before)):
+        parts = name.split("::")
+        if not surface.has("::".join(parts[: 4 if parts[2] == "accelerator" else 3])):
+            missing.append(name)
+    return sorted(missing)
