@@ -1,0 +1,1 @@
+"""Checks, messages and warnings."""

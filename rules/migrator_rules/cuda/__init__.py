@@ -1,0 +1,1 @@
+"""Guards, streams, error checks and atomics."""

@@ -1,0 +1,1 @@
+"""The dtype dispatch macros."""

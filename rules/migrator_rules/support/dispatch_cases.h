@@ -1,0 +1,3 @@
+// One THO_DISPATCH_CASE for each dtype.
+#define STABLE_COMPAT_DISPATCH_CASES(BODY, ...) \
+  THO_AP_VAR_TMPL(THO_DISPATCH_CASE, BODY, unused, __VA_ARGS__)

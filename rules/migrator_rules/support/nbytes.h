@@ -1,0 +1,3 @@
+inline size_t nbytes(const torch::stable::Tensor& tensor) {
+  return tensor.numel() * tensor.element_size();
+}

@@ -1,0 +1,3 @@
+inline int thread_count() {
+  return static_cast<int>(torch::stable::get_num_threads());
+}

@@ -1,0 +1,1 @@
+"""Types, names and the queries of a tensor."""

@@ -1,0 +1,39 @@
+"""Reports what the stable ABI has no form of, and says what to do instead.
+
+It blocks only the ops that reach the code or share its file. The support matrix lists the dead
+ends; they are rows of `tensor/dead_ends.toml`.
+
+Before:
+
+    class Scale : public torch::autograd::Function<Scale> { ... };
+
+After:
+
+    torch.library.register_autograd("lib::scale", backward, setup_context=setup)  # by hand
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from migrator.api import Call, Finding, Name, Span, Unit, manual, on_call, on_name
+from migrator_rules.tables import table
+
+
+def _report(key: str, place: Span) -> Iterator[Finding]:
+    for row in table("tensor/dead_ends.toml")["dead-end"]:
+        if any(fnmatchcase(key, pattern) for pattern in row["names"]):
+            yield manual(place, f"the stable ABI has no form of {row['what']}", row["advice"])
+            return
+
+
+@on_name(fallback=True)
+def dead_name(name: Name, unit: Unit) -> Iterator[Finding]:
+    return _report(name.key, name.span)
+
+
+@on_call(fallback=True)
+def dead_call(call: Call, unit: Unit) -> Iterator[Finding]:
+    if call.callee.is_legacy and call.anchor and not call.converted:
+        yield from _report(call.qualified.partition("::")[2], call.name_span or call.anchor)

@@ -1,0 +1,54 @@
+"""Keeps each math call on the overload that it had.
+
+ATen's headers bring `<stdlib.h>`, and Python's bring `<math.h>`. Without them, `abs(0.5)` is the
+integer function and `exp(0.5f)` the double one, and the file still compiles. ATen's own overloads
+for complex and 16-bit floats become helpers.
+
+Before:
+
+    #include <torch/extension.h>
+    float gap(float a) { return abs(exp(a)); }
+
+After:
+
+    #include <math.h>
+    #include <stdlib.h>
+    float gap(float a) { return abs(exp(a)); }
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from migrator.api import Call, Finding, Helper, Unit, fix, on_call, replace, span_of
+
+_C_HEADERS = {"cmath": "<math.h>", "std_abs.h": "<stdlib.h>", "math.h": "<math.h>"}
+_ATEN_MATH = ("complex_math.h", "BFloat16-math.h")
+_HELPER = """\
+// std::{name} for any number: a 16-bit float goes through float, and a complex
+// one through the standard library's type, or Thrust's in device code.
+template <typename T, typename... Rest>
+C10_HOST_DEVICE auto math_{name}(const T& x, const Rest&... rest) {{
+  return stable_compat::math_result<T>(
+      [](const auto&... each) {{
+        using std::{name};
+        return {name}(each...);
+      }}(stable_compat::math_operand(x), stable_compat::math_operand(rest)...));
+}}
+"""
+
+
+@on_call("std::*")
+def standard_overload(call: Call, unit: Unit) -> Iterator[Finding]:
+    header = _C_HEADERS.get(call.callee.file.rpartition("/")[2])
+    if header and unit.language != "cuda" and call.name_span:
+        if not unit.text(call.name_span).startswith("std"):
+            yield fix(at=call, includes=[header])
+
+
+@on_call("c10::*", "c10_complex_math::*")
+def aten_overload(call: Call, unit: Unit) -> Iterator[Finding]:
+    if call.callee.file.endswith(_ATEN_MATH) and call.form == "function":
+        helper = Helper(f"math_{call.name}", _HELPER.format(name=call.name))
+        edit = replace(span_of(call.name_span or call), f"stable_compat::{helper.name}")
+        yield fix(edit, helpers=[helper], preference=1)

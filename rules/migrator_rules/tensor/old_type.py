@@ -1,0 +1,52 @@
+"""Ports the uses of `Tensor::type()`, which stood for the device type and the dtype together.
+
+Before:
+
+    TORCH_CHECK(x.type().is_cuda() && x.type() == y.type());
+    AT_DISPATCH_FLOATING_TYPES(x.type(), ...
+
+After:
+
+    STD_TORCH_CHECK(x.is_cuda() && stable_compat::same_type(x, y), ...);
+    THO_DISPATCH_V2(x.scalar_type(), ...
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from migrator.api import Call, Finding, Node, Unit, fix, on_call, replace, span_of
+
+_METHODS = {
+    "is_cuda": "{}.is_cuda()",
+    "scalarType": "{}.scalar_type()",
+    "device_type": "{}.device().type()",
+    "layout": "{}.layout()",
+    "is_sparse": "{}.layout() == torch::headeronly::Layout::Sparse",
+    "toString": "stable_compat::tensor_type_name({})",
+}
+
+
+def tensor_of_type(node: Node | None) -> Node | None:
+    """`x`, if the node is `x.type()`."""
+    call = node.bare.call if node else None
+    return call.receiver if call and call.qualified == "at::Tensor::type" else None
+
+
+@on_call("at::DeprecatedTypeProperties::*")
+def type_query(call: Call, unit: Unit) -> Iterator[Finding]:
+    tensors = [tensor_of_type(each) for each in call.operands]
+    if not tensors or None in tensors:
+        return
+    if call.name in _METHODS:
+        yield fix(replace(call, _METHODS[call.name].format(tensors[0])))
+    elif call.operator in ("==", "!="):
+        negation = "!" if unit.text(span_of(call.anchor or call)) == "!=" else ""
+        yield fix(replace(call, f"{negation}stable_compat::same_type({tensors[0]}, {tensors[1]})"))
+
+
+@on_call("at::Tensor::type")
+def dispatch_on_type(call: Call, unit: Unit) -> Iterator[Finding]:
+    parent = call.node.outermost.parent
+    if parent and parent.kind == "VAR_DECL" and parent.name == "the_type":  # in AT_DISPATCH_*
+        yield fix(replace(span_of(call.anchor or call), "scalar_type"))

@@ -1,0 +1,78 @@
+"""Ports the methods that only ask something of a tensor, a device or a dtype.
+
+Most keep their spelling. The others are rows of `tensor/queries.toml`.
+
+Before:
+
+    if (x.is_mps() && x.ndimension() == 2 && x.dtype() == y.dtype()) {
+
+After:
+
+    if (stable_compat::is_mps(x) && x.dim() == 2 && x.scalar_type() == y.scalar_type()) {
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from migrator.api import Call, Finding, Unit, fix, keep, on_call, replace, span_of
+from migrator_rules.tables import table
+
+_ROWS = table("tensor/queries.toml")
+
+
+@on_call("at::*", "c10::*", "caffe2::*")
+def query(call: Call, unit: Unit) -> Iterator[Finding]:
+    key = "::".join(call.qualified.split("::")[-2:]).replace("TensorBase::", "Tensor::")
+    if call.form == "conversion":
+        key = f"{call.callee.owner.name if call.callee.owner else ''}::operator *"
+    if key in _ROWS["renamed"]:
+        yield fix(replace(span_of(call.anchor or call), _ROWS["renamed"][key]))
+    elif key in _ROWS["rewritten"] and call.receiver and not call.args:
+        yield fix(replace(call, _ROWS["rewritten"][key].format(call.receiver)))
+    elif any(fnmatchcase(key, each) for each in _ROWS["same"]) and not _takes_a_name(call):
+        yield keep(call)
+
+
+@on_call("at::size", "at::stride", "at::numel", "at::is_floating_point", "at::is_complex")
+def query_as_function(call: Call, unit: Unit) -> Iterator[Finding]:
+    tensor, *rest = call.args
+    form = _ROWS["rewritten"].get(f"Tensor::{call.name}")
+    text = form.format(tensor) if form else f"{tensor}.{call.name}({', '.join(map(str, rest))})"
+    if not _takes_a_name(call):
+        yield fix(replace(call, text))
+
+
+def _takes_a_name(call: Call) -> bool:
+    return any(param.type.name == "at::Dimname" for param in call.callee.params)
+
+
+@on_call("at::Tensor::Tensor", "at::TensorBase::TensorBase", "at::Tensor*::operator=")
+def handle_copy(call: Call, unit: Unit) -> Iterator[Finding]:
+    """Assigning to a temporary copies the elements instead, which is another rule's business."""
+    to_temporary = call.callee.cursor.type.get_ref_qualifier().name == "RVALUE"
+    if not to_temporary and all(param.type.is_tensor for param in call.callee.params):
+        yield keep(call)
+
+
+@on_call("at::TensorBase::is_contiguous")
+def is_contiguous(call: Call, unit: Unit) -> Iterator[Finding]:
+    if call.args:
+        yield fix(
+            replace(call, f"stable_compat::is_contiguous_as({call.receiver}, {call.args[0]})")
+        )
+    else:
+        yield keep(call)
+
+
+@on_call("c10::operator==", "c10::operator!=", "caffe2::operator==", "caffe2::operator!=")
+def comparison(call: Call, unit: Unit) -> Iterator[Finding]:
+    left, right = call.operands
+    kinds = [each.written.type.template for each in call.operands]
+    if "c10::ArrayRef" in kinds:  # the stable one has no operators before torch 2.14
+        left, right = (left, right) if kinds[0] == "c10::ArrayRef" else (right, left)
+        negation = "!" if unit.text(span_of(call.anchor or call)) == "!=" else ""
+        yield fix(replace(call, f"{negation}{left}.equals({right})"))
+    elif "caffe2::TypeMeta" in kinds:
+        yield keep(call)

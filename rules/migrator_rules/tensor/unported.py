@@ -1,0 +1,80 @@
+"""Reports each legacy name, call or macro that no other rule took.
+
+A call that merely still compiles could mean something else, so nothing passes by default.
+
+Before:
+
+    c10::SmallVector<int64_t, 4> size;
+
+After:
+
+    std::vector<int64_t> size;  // by hand
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from migrator.api import (
+    Call,
+    Finding,
+    Macro,
+    Name,
+    Span,
+    Unit,
+    manual,
+    on_call,
+    on_macro,
+    on_name,
+    on_text,
+)
+
+_ADVICE = "Rewrite it with torch::stable or plain C++, or move it to Python."
+_BUILD_SWITCH = re.compile(r"(AT_\w+_ENABLED|AT_PARALLEL_\w+|INTRA_OP_PARALLEL|CAFFE2_\w+)")
+
+
+def _report(spelled: str, place: Span) -> Finding:
+    return manual(place, f"no rule ports `{spelled}`", _ADVICE)
+
+
+@on_name(fallback=True)
+def unported_name(name: Name, unit: Unit) -> Iterator[Finding]:
+    full = "::".join(name.parts)
+    is_call = any(
+        call.anchor and call.anchor.end == name.span.end for call in unit.calls_in(name.span)
+    )
+    if name.is_qualified and not is_call and not unit.surface.has(full):
+        yield _report(full, name.span)
+
+
+@on_call(fallback=True)
+def unported_call(call: Call, unit: Unit) -> Iterator[Finding]:
+    # An implicit conversion follows from the types, which are reported where they are spelled.
+    if call.callee.is_legacy and call.anchor and not call.converted:
+        yield _report(call.qualified, call.name_span or call.anchor)
+
+
+@on_macro("AT_*", "TORCH_*", "C10_*", "CAFFE_*", "THC*", "PYBIND11_*", fallback=True)
+def unported_macro(macro: Macro, unit: Unit) -> Iterator[Finding]:
+    known = macro.name in unit.defines or unit.surface.has(macro.name)
+    if (
+        macro.called
+        and not known
+        and (macro.anchor.path, macro.anchor.end) not in unit.coverage.own
+    ):
+        yield _report(macro.name, macro.anchor)
+
+
+@on_text()
+def unported_condition(unit: Unit) -> Iterator[Finding]:
+    """A macro that ATen's headers no longer define would switch the branch in silence."""
+    for path in unit.files:
+        for directive in unit.source(path).directives:
+            for token in directive.run.tokens if directive.name.startswith(("if", "el")) else ():
+                if _BUILD_SWITCH.fullmatch(token.text) and token.text not in unit.defines:
+                    why = (
+                        f"`{token.text}` describes torch's own build, which stable code cannot see"
+                    )
+                    place = Span(path, token.start, token.end)
+                    yield manual(place, why, "Test a macro that your own build defines.")

@@ -1,0 +1,82 @@
+"""Reports tensor code that no parse could type, so that none is skipped in silence.
+
+In an `#if` branch that cannot be compiled here, it blocks the op. In a macro that nothing expands,
+a template that nothing instantiates or an `#if 0`, it is a note: the build never sees that code.
+
+Before:
+
+    #if SOME_PLATFORM(3)
+      auto dense = x.contiguous();
+
+After:
+
+    #if SOME_PLATFORM(3)
+      auto dense = torch::stable::contiguous(x);  // by hand
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from migrator.api import Finding, Run, Span, Unit, manual, note, on_text
+from migrator_rules.tables import table
+
+_ARITHMETIC = frozenset({"+", "-", "/", "[", "+=", "-=", "*=", "/="})
+
+
+@cache
+def _legacy_methods(include: Path) -> frozenset[str]:
+    headers = (include / "ATen/core" / name for name in ("TensorBase.h", "TensorBody.h"))
+    text = "".join(header.read_text("utf-8") for header in headers)
+    same = {key.removeprefix("Tensor::") for key in table("tensor/queries.toml")["same"]}
+    return (
+        frozenset(re.findall(r"^  \S.* [&*]? ?(\w+)\(", text, re.MULTILINE))
+        - same
+        - {"is_contiguous"}
+    )
+
+
+@on_text()
+def untyped(unit: Unit) -> Iterator[Finding]:
+    coverage = unit.coverage
+    for path in unit.files:
+        source = unit.source(path)
+        tensors = coverage.tensors | set(re.findall(r"\bTensor\b[\s&*]*(\w+)", source.text))
+        runs = [(source.code, tensors), *((m.run, tensors | set(m.params)) for m in source.macros)]
+        for run, suspects in runs:
+            for index, token in enumerate(run.tokens):
+                if token.text not in suspects or run.text(index - 1) in (".", "->", "::"):
+                    continue
+                place = Span(path, token.start, token.end)
+                unseen = any(each.covers(place) for each in (*coverage.inactive, *coverage.broken))
+                use = _untyped_use(run, index, path, unit, operators=unseen and run is source.code)
+                if use and unseen and run is source.code and not _is_dead(place, unit):
+                    why = f"`{use}` stands in an #if branch that could not be compiled here"
+                    advice = (
+                        "Pass the -D and -I flags that it needs after `--`, or port it by hand."
+                    )
+                    yield manual(place, why, advice)
+                elif use:
+                    why = f"`{use}` is left as it is, since nothing in the build uses this code"
+                    yield note(place, why, "Delete it, or port it by hand before you use it.")
+
+
+def _untyped_use(run: Run, index: int, path: str, unit: Unit, *, operators: bool) -> str:
+    name, after = run.text(index), run.text(index + 1)
+    if after in (".", "->") and run.text(index + 3) in ("(", "<"):
+        method = run.tokens[index + 2]
+        if (path, method.start) not in unit.coverage.typed:
+            if method.text in _legacy_methods(unit.torch_include):
+                return f"{name}{after}{method.text}"
+    inactive = any(s.start <= run.tokens[index].start < s.end for s in unit.coverage.inactive)
+    return f"{name} {after}" if operators and inactive and after in _ARITHMETIC else ""
+
+
+def _is_dead(place: Span, unit: Unit) -> bool:
+    """In `#if 0`, or in the branch for another torch release than the installed one."""
+    around = (b for b in unit.source(place.path).branches if b.start <= place.start < b.end)
+    tests = [[token.text for token in each.run.tokens] for b in around for each in b.chain]
+    return any(test in (["0"], ["1"]) or "TORCH_VERSION_MAJOR" in test for test in tests)
