@@ -23,14 +23,15 @@ from migrator.workspace import Workspace
 Located = ast.stmt | ast.expr | ast.arg | ast.keyword
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Container = ast.Call | ast.List | ast.Set | ast.Tuple | ast.Dict | Function
+_Spreadable = ast.Call | ast.List | ast.Set
 DEFAULT_WIDTH = 88
 
 
 class Change(NamedTuple):
-    action: str  # "before", "after", "replace", "add" or "drop"
+    action: str  # "before", "after", "replace", "add", "drop" or "spread"
     code: str = ""
     item: int = 0  # the index of the one that "add" follows or that "drop" removes
-    indent: str | None = None  # of an added item that takes a line of its own
+    indent: str | None = None  # of an added item that takes its own line, or of spread brackets
 
 
 class PythonFile:
@@ -116,7 +117,27 @@ class PythonFile:
         crowded = anchor is not None and len(self._lines[anchor.lineno - 1] + code) >= self.width
         alone = own_line and (firsts[-1] is anchor or crowded)
         indent = self.indent(firsts[-1]) if alone else None
+        if crowded and not alone:
+            indent = self._spread(container)
         self._changes[container].append(Change("add", code, index, indent))
+
+    def _spread(self, container: Container) -> str | None:
+        """Gives each item of a full line's brackets its own line. Returns their indentation."""
+        brackets = (
+            x for x in (container, *self.ancestors(container)) if isinstance(x, _Spreadable)
+        )
+        nested = [
+            x for x in brackets if x.lineno == x.end_lineno == container.lineno and items_of(x)
+        ]
+        if container not in nested:
+            return None
+        indent = self.indent(container)
+        for each in reversed(nested):
+            change = Change("spread", indent=indent)
+            if change not in self._changes[each]:
+                self._changes[each].append(change)
+            indent = deeper(indent)
+        return indent
 
     def drop(self, container: Container, item: Located) -> None:
         self._changes[container].append(Change("drop", item=items_of(container).index(item)))
@@ -181,6 +202,10 @@ def items_of(container: Container) -> list[Located]:
     else:
         found = list(container.args.args if isinstance(container, Function) else container.elts)
     return sorted(found, key=lambda item: (item.lineno, item.col_offset))
+
+
+def deeper(indent: str) -> str:
+    return indent + ("\t" if "\t" in indent else "    ")
 
 
 def dotted(node: ast.AST) -> str:

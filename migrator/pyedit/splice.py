@@ -10,7 +10,7 @@ import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from migrator.errors import MigrateError
-from migrator.pyedit import Change, Located
+from migrator.pyedit import Change, Located, deeper
 
 Extent = tuple[tuple[int, int], tuple[int, int]]
 _PLAIN_ITEM: dict[type, str] = {cst.Call: "f({})", cst.Dict: "{{{}}}"}
@@ -51,13 +51,15 @@ class _Splicer(cst.CSTTransformer):
 
     def on_leave(self, original_node: Any, updated_node: Any) -> Any:
         changes = self._changes.get(original_node, [])
+        for change in (each for each in changes if each.action == "spread"):
+            updated_node = _spread(updated_node, change.indent or "")
         # From the back, so that the indices of those still to come hold.
         for change in sorted(changes, key=lambda each: each.item)[::-1]:
             if change.action in ("add", "drop"):
                 updated_node = _with_item(updated_node, change)
-            elif isinstance(updated_node, cst.BaseExpression):
+            elif change.action == "replace" and isinstance(updated_node, cst.BaseExpression):
                 updated_node = cst.parse_expression(change.code)
-        if isinstance(updated_node, cst.BaseCompoundStatement):
+        if changes and isinstance(updated_node, cst.BaseCompoundStatement):
             return cst.FlattenSentinel(_statements(updated_node, changes))
         if isinstance(updated_node, cst.SimpleStatementLine | cst.SimpleStatementSuite):
             return self._line(original_node, updated_node)
@@ -92,6 +94,28 @@ def _statements(statement: Any, changes: Sequence[Change]) -> list[Any]:
     middle = parsed("replace") if replaced else [statement.with_changes(leading_lines=())]
     found = [*parsed("before"), *middle, *parsed("after")]
     return [x.with_changes(leading_lines=statement.leading_lines) for x in found[:1]] + found[1:]
+
+
+def _spread(node: Any, indent: str) -> Any:
+    inner, outer = (
+        cst.ParenthesizedWhitespace(last_line=cst.SimpleWhitespace(each))
+        for each in (deeper(indent), indent)
+    )
+    if isinstance(node, cst.Call):
+        args = [
+            _parenthesised(x).with_changes(comma=cst.Comma(whitespace_after=inner))
+            for x in node.args
+        ]
+        args[-1] = args[-1].with_changes(comma=cst.Comma(whitespace_after=outer))
+        return node.with_changes(args=args, whitespace_before_args=inner)
+    elements = [x.with_changes(comma=cst.Comma(whitespace_after=inner)) for x in node.elements]
+    elements[-1] = elements[-1].with_changes(comma=cst.Comma())
+    left, right = ("lbracket", "rbracket") if isinstance(node, cst.List) else ("lbrace", "rbrace")
+    brackets = {
+        left: getattr(node, left).with_changes(whitespace_after=inner),
+        right: getattr(node, right).with_changes(whitespace_before=outer),
+    }
+    return node.with_changes(elements=elements, **brackets)
 
 
 def _with_item(node: Any, change: Change) -> Any:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import re
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from migrator.outcome import FileChange
@@ -67,5 +67,20 @@ def _header(sign: bytes, name: bytes, content: bytes | None) -> bytes:
 
 def _hunks(before: bytes, after: bytes) -> Iterator[bytes]:
     old, new = (re.findall(rb"[^\n]*\n|[^\n]+", text) for text in (before, after))
-    for line in list(difflib.diff_bytes(difflib.unified_diff, old, new))[2:]:
-        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+    # Matching every brace and blank line gives the smallest diff, but takes quadratic time.
+    matcher = SequenceMatcher(None, old, new, autojunk=len(old) > 5000)
+    for group in matcher.get_grouped_opcodes():
+        first, last = group[0], group[-1]
+        yield b"@@ -%s +%s @@\n" % (_range(first[1], last[2]), _range(first[3], last[4]))
+        for tag, old_start, old_end, new_start, new_end in group:
+            yield from _marked(b" " if tag == "equal" else b"-", old[old_start:old_end])
+            yield from _marked(b"+", [] if tag == "equal" else new[new_start:new_end])
+
+
+def _range(start: int, end: int) -> bytes:
+    return b"%d,%d" % (start + (end > start), end - start)
+
+
+def _marked(sign: bytes, lines: list[bytes]) -> Iterator[bytes]:
+    for line in lines:
+        yield sign + line + (b"" if line.endswith(b"\n") else b"\n\\ No newline at end of file\n")

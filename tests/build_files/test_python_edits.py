@@ -27,6 +27,7 @@ def edited(tmp_path):
     ("kind", "before", "after"),
     [
         (ast.Call, "f()", "f(x, y)"),
+        (ast.Call, "if a: b\nelif c: f(d)\n", "if a: b\nelif c: f(d, x, y)\n"),
         (ast.Call, "f(a for a in b)", "f((a for a in b), x, y)"),
         (ast.Call, "f(\n    a, b\n)\n", "f(\n    a, b, x, y\n)\n"),
         (ast.Call, "f(\n\ta,  # one\n)\n", "f(\n\ta,  # one\n\tx,\n\ty,\n)\n"),
@@ -73,6 +74,12 @@ def test_a_statement_is_inserted_in_the_form_of_the_file(edited, before, after):
     assert (
         edited(before, ast.Return, lambda f, node: f.insert_before(node, "if c:\n    g()")) == after
     )
+
+
+def test_a_line_that_would_be_too_long_is_spread(edited):
+    name = "a" * 80
+    after = edited(f"x = [f({name})]\n", ast.Call, lambda file, node: file.add(node, "b=1"))
+    assert after == f"x = [\n    f(\n        {name},\n        b=1,\n    ),\n]\n"
 
 
 def test_an_import_goes_after_the_docstring_and_the_future(edited):

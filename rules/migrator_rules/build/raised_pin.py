@@ -17,13 +17,14 @@ from collections.abc import Iterator
 
 from migrator.api import Finding, Port, change, fix, on_project
 from migrator.discover.buildinfo import PIN_MACRO, PIN_VALUE
+from migrator.pipeline.floors import floor_of
 from migrator.release import Release
-from migrator_rules.build.state import in_comment, place_of, shared_floor
+from migrator_rules.build.state import in_comment, place_of
 
 
 @on_project(order=82)
 def raise_pin(port: Port) -> Iterator[Finding]:
-    old, new = port.build.pin, shared_floor(port)
+    old, new = port.build.pin, floor_of(port.project, "cpu").release
     if old is None or old >= new:
         return
     scripts = {script: port.workspace.read(script) for script in port.build.scripts}

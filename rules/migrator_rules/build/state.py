@@ -7,7 +7,6 @@ import re
 from migrator.api import Port, Span
 from migrator.discover.build import read_build
 from migrator.discover.buildinfo import BuildInfo
-from migrator.release import DEFAULT_FLOOR, OLDEST, Release
 from migrator.workspace import Workspace
 
 _last_read: dict[tuple[object, ...], BuildInfo] = {}
@@ -24,11 +23,6 @@ def build_now(port: Port, workspace: Workspace | None = None) -> BuildInfo:
         _last_read.clear()
         _last_read[key] = read_build(workspace, port.project.code, port.request.build_dir)
     return _last_read[key]
-
-
-def shared_floor(port: Port) -> Release:
-    """The floor of all but the MPS sources."""
-    return port.request.target or max(port.build.pin or DEFAULT_FLOOR, OLDEST)
 
 
 def is_python(script: str) -> bool:

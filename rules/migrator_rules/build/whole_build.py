@@ -24,23 +24,26 @@ from migrator.api import Finding, Port, fix, note, on_project
 from migrator.discover.buildinfo import PIN_MACRO, Extension, Site
 from migrator.discover.buildscripts.cmake_syntax import commands
 from migrator.errors import MigrateError
+from migrator.pipeline.floors import backend_of, floor_of
 from migrator.pyedit import PythonFile, keyword
 from migrator.release import Release
 from migrator_rules.build.setup_calls import calls_at, values_of
-from migrator_rules.build.state import build_now, is_python, place_of, shared_floor
+from migrator_rules.build.state import build_now, is_python, place_of
 
 
 @on_project(order=86)
 def pin_every_library(port: Port) -> Iterator[Finding]:
     if not port.whole:
         return
-    build, floor = build_now(port), shared_floor(port)
+    build = build_now(port)
     libraries = dict.fromkeys(build.extensions + build.cmake_targets)
     # One call may declare several libraries, and the pin would break a legacy one among them.
     barred = {site for each in libraries if _has_legacy(port, each) for site in each.sites}
     sites = {site for each in libraries if _wants_pin(port, each) for site in each.sites} - barred
     for script in sorted({site.script for site in sites}):
         here = sorted(site for site in sites if site.script == script)
+        built = [path for x in libraries if set(x.sites) & set(here) for path in _compiled(x)]
+        floor = min(floor_of(port.project, backend_of(path)).release for path in built)
         yield from (_pin_python if is_python(script) else _pin_cmake)(port, here, floor)
 
 
