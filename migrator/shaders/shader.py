@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from migrator.shaders.macros import OpaqueShader
 from migrator.shaders.outline import Piece, Role, outline
 
 _FRAMES = (Role.OPEN, Role.MIDDLE, Role.CLOSE)
@@ -100,6 +101,14 @@ class Shader:
             out += [widest_gap([*skipped, piece.gap]), piece.text]
             skipped = []
         return "".join(out) + (widest_gap(["\n", self.tail]) if skipped else self.tail)
+
+
+def read_shader(text: str) -> Shader | None:
+    """None if the text cannot be taken apart, and so must be kept whole."""
+    try:
+        return Shader(text)
+    except OpaqueShader:
+        return None
 
 
 def widest_gap(gaps: list[str]) -> str:

@@ -1,3 +1,4 @@
+#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Remembers a kernel and its arguments, and encodes them at each dispatch.
 // As on a Metal encoder, they may be set in any order and stay set.
 class MpsEncoder {
@@ -40,3 +41,4 @@ class MpsEncoder {
   AOTIMetalKernelFunctionHandle kernel_ = nullptr;
   std::map<unsigned, stable_compat::MpsArgument> args_;
 };
+#endif

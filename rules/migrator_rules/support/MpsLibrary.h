@@ -1,3 +1,4 @@
+#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Metal source that is compiled when its first kernel is asked for.
 class MpsLibrary {
  public:
@@ -18,3 +19,4 @@ class MpsLibrary {
   std::string source_;
   std::atomic<AOTIMetalShaderLibraryHandle> library_{nullptr};
 };
+#endif

@@ -1,3 +1,4 @@
+#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Runs one thread per point of the grid. With no `group`, threadgroups are as
 // wide as the kernel allows.
 inline void mps_dispatch_threads(
@@ -20,3 +21,4 @@ inline void mps_dispatch_threads(
         aoti_torch_mps_dispatch_array(kernel, threads, 3));
   }
 }
+#endif

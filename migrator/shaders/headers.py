@@ -1,0 +1,52 @@
+"""The C++ side of a header that holds Metal source as a plain string."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from migrator.compose.includes import relative_include
+from migrator.lex.source import Source, lex
+from migrator.shaders.literal import raw_string
+from migrator.workspace import as_bytes
+
+SUFFIX = "_metal_shader"
+MERGED = "mps_stable_kernels"
+
+
+def is_shader_header(path: str) -> bool:
+    return path.endswith(f"{SUFFIX}.h") or posixpath.basename(path) == f"{MERGED}.h"
+
+
+def declaration(name: str, metal: str, delimiter: str) -> str:
+    """`static`, so that two extensions in one process can never share the wrong source."""
+    return f"static constexpr char {name}[] = {raw_string(metal, delimiter)};"
+
+
+def guarded(text: str, name: str) -> str:
+    """The header with an include guard that no other header has."""
+    source = lex(text)
+    if source.guarded:
+        return re.sub(rf"\b{source.directives[1].macro}\b", f"{name.upper()}_H", text)
+    if any(each.name == "pragma" and each.run.text(0) == "once" for each in source.directives):
+        return text
+    return "#pragma once\n\n" + text.lstrip("\n")
+
+
+def redirect(text: str, includer: str, old: str, new: str) -> str:
+    """The includer's text, including the header `new` where it included `old`."""
+    for each in reversed(lex(text).includes):
+        if posixpath.basename(each.header) == as_bytes(posixpath.basename(old)):
+            line = f'#include "{relative_include(includer, new)}"'
+            text = text[: each.start] + line + text[each.end :]
+    return text
+
+
+def comment_start(source: Source, start: int) -> int:
+    """Where the comment lines directly above the offset begin; the offset if there are none."""
+    for comment in reversed(source.comments):
+        gap = source.text[comment.end : start]
+        is_alone = not source.text[source.line_start(comment.start) : comment.start].strip()
+        if comment.end < start and gap.isspace() and gap.count("\n") == 1 and is_alone:
+            start = comment.start
+    return start

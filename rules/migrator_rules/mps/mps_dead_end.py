@@ -1,0 +1,104 @@
+"""Blocks Metal and Objective-C that the MPS shim has no form for, and says what to do instead.
+
+The shim compiles source text, binds tensors and bytes, and dispatches threads. It has no MPSGraph,
+no `.metallib` loading, no function constants and no threadgroup memory sized by the host.
+
+Before:
+
+    library = [device newLibraryWithURL:url error:&error];
+
+After: blocked. Embed the Metal source as a string and use `newLibraryWithSource`.
+"""
+
+import re
+from collections.abc import Iterator
+
+from migrator.api import (
+    Call,
+    Finding,
+    Name,
+    Node,
+    Span,
+    Unit,
+    manual,
+    on_call,
+    on_name,
+    on_node,
+    on_text,
+)
+from migrator_rules.mps.reading.objc import Message, is_from_apple, on_message
+from migrator_rules.mps.reading.steps import steps_of
+
+_GRAPH = (
+    "MPSGraph and the Metal Performance Shaders classes have no stable form",
+    "Express the graph with ATen ops or as a Metal kernel, or keep this op in a legacy library.",
+)
+_METALLIB = (
+    "the MPS shim cannot load a precompiled .metallib",
+    "Embed the Metal source as a string and compile it with newLibraryWithSource.",
+)
+_BY_HAND = "Rewrite it in plain C++ or with ATen ops, then run migrate again."
+_SELECTORS = (
+    (r"newLibraryWith(URL|File|Data):.*|newDefaultLibrary.*", _METALLIB),
+    (
+        r"setThreadgroupMemoryLength:.*",
+        (
+            "the MPS shim cannot size threadgroup memory",
+            "Declare a threadgroup array of a fixed size inside the kernel.",
+        ),
+    ),
+    (
+        r"newFunctionWithName:constantValues:.*|setPreprocessorMacros:",
+        (
+            "the MPS shim takes no function constants or macros",
+            "Pass the values as arguments, or put #define lines before the source text.",
+        ),
+    ),
+    (
+        r"contents",
+        (
+            "the MPS shim gives the host no access to a buffer's memory",
+            "Use a tensor, and copy it to or from the CPU with `to`.",
+        ),
+    ),
+    (
+        r"blitCommandEncoder",
+        ("the MPS shim has no blit encoder", "Use the tensor's `copy_`, `fill_` or `zero_`."),
+    ),
+)
+_GRAPH_CLASS = re.compile(r"MPS(Graph|Matrix|NDArray|Kernel|Image|Cached|UnaryCached|BinaryCached)")
+
+
+@on_text()
+def graphs(unit: Unit) -> Iterator[Finding]:
+    """One finding for each file: a graph takes dozens of lines, and all have the same cure."""
+    for path in unit.files if unit.language == "objective-c++" else ():
+        for token in unit.source(path).code.tokens:
+            if _GRAPH_CLASS.match(token.text) and (path, token.end) not in unit.coverage.own:
+                yield manual(Span(path, token.start, token.end), *_GRAPH)
+                break
+
+
+@on_name("native::mps::PrecompiledMetalShaderLibrary")
+def precompiled(name: Name, unit: Unit) -> Iterator[Finding]:
+    yield manual(name, *_METALLIB)
+
+
+@on_message(fallback=True)
+def any_other_message(message: Message, unit: Unit) -> Iterator[Finding]:
+    if message.node in steps_of(unit) or _GRAPH_CLASS.match(message.to):
+        return
+    generic = f"the Objective-C message `{message.selector}` has no stable form", _BY_HAND
+    known = (words for pattern, words in _SELECTORS if re.fullmatch(pattern, message.selector))
+    yield manual(message.node, *next(known, generic))
+
+
+@on_call(fallback=True)
+def any_other_function(call: Call, unit: Unit) -> Iterator[Finding]:
+    if call.form == "function" and is_from_apple(call.callee) and call.name != "MTLSizeMake":
+        yield manual(call, f"`{call.name}` has no stable form here", _BY_HAND)
+
+
+@on_node("OBJC_INTERFACE_DECL", "OBJC_IMPLEMENTATION_DECL", "OBJC_AT_TRY_STMT")
+def own_objective_c(node: Node, unit: Unit) -> Iterator[Finding]:
+    yield manual(node.anchor or node, "Objective-C classes and exceptions are not ported", _BY_HAND)

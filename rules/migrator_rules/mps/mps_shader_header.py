@@ -1,0 +1,86 @@
+"""Moves an op's kernels out of a shared shader library, into `<op>_metal_shader.h`.
+
+The new header is the old one with a plain string in place of the library. The string holds the
+kernels that the op can name and just what they reach, comments intact. The shared header keeps
+what other ops may still use. `--shader-dir` chooses the new header's folder.
+
+Before:
+
+    #include "kernels.h"  // static MetalShaderLibrary lib(R"(...)");
+    auto pipeline = lib.getPipelineStateForFunc("scale_float");
+
+After:
+
+    #include "scale_metal_shader.h"
+    auto pipeline = stable_compat::mps_kernel<scale_metal_shader>("scale_float");
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from migrator.api import (
+    Finding,
+    Node,
+    Port,
+    Span,
+    Unit,
+    fix,
+    note,
+    on_project,
+    on_unit,
+    remove,
+    replace,
+    span_of,
+)
+from migrator_rules.mps import shader_files
+from migrator_rules.mps.reading.flow import flow_of
+from migrator_rules.mps.reading.objc import is_metal
+from migrator_rules.mps.reading.shared_shader import SharedShader, shared_shaders
+from migrator_rules.mps.reading.statements import after_effects
+from migrator_rules.mps.reading.texts import as_pattern, texts
+from migrator_rules.mps.shader_files import Move
+
+
+@on_unit()
+def lookups(unit: Unit) -> Iterator[Finding]:
+    for number, shader in enumerate(shared_shaders(unit) if is_metal(unit) else ()):
+        move = _plan(shader, f"migrate_shader_placeholder_{number}", unit)
+        # Other ops still include the header, so no rule may port it. `move_kernels` rewrites it.
+        edits = [remove(Span(shader.path, 0, len(unit.source(shader.path).text)))]
+        for call, name in shader.lookups.values():
+            source = _qualifier(shader.holder, call.node) + move.placeholder
+            text = f"stable_compat::mps_kernel<{source}>({name})"
+            for other in (each for each in call.args if each != name):
+                text = after_effects(other, text)
+            edits.append(replace(call, text))
+        yield fix(*edits, at=edits[-1].span, facts=[move])
+
+
+def _plan(shader: SharedShader, placeholder: str, unit: Unit) -> Move:
+    flow = flow_of(unit)
+    names = {text for _, name in shader.lookups.values() for text in texts(flow, name, {})}
+    holder = shader.holder.statement or span_of(shader.holder)
+    patterns = tuple(sorted(map(as_pattern, names)))
+    return Move(unit.path, holder, tuple(shader.declarations), patterns, placeholder)
+
+
+def _qualifier(variable: Node, use: Node) -> str:
+    """The namespaces that the use must spell to reach the variable."""
+    wanted = variable.qualified.split("::")[:-1]
+    around = use.function.qualified.split("::")[:-1] if use.function else []
+    while wanted and wanted[:1] == around[:1]:
+        wanted, around = wanted[1:], around[1:]
+    return "".join(f"{each}::" for each in wanted)
+
+
+@on_project(order=30)
+def move_kernels(port: Port) -> Iterator[Finding]:
+    by_header: dict[str, list[Move]] = defaultdict(list)
+    for move in port.facts(Move):
+        by_header[move.holder.path].append(move)
+    for header, moves in sorted(by_header.items()):
+        for move in moves:
+            path = shader_files.write_own_header(move, moves, port)
+            yield note(move.holder, f"the kernels of {move.source} moved to {path}")
+        shader_files.trim_shared_header(header, moves, port)
+        yield fix(at=moves[0].holder)

@@ -1,0 +1,128 @@
+"""Objective-C messages and Metal's types, as the rules see them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import wraps
+from typing import TypeVar
+
+from migrator.api import Call, Finding, Node, Type, Unit, on_call
+from migrator.match.registry import Trigger
+
+BUFFER = "id<MTLBuffer>"
+ENCODER = "id<MTLComputeCommandEncoder>"
+# Objects that only say where work goes. The shim settles that itself.
+CONTEXTS = frozenset(
+    {"id<MTLDevice>", "id<MTLCommandQueue>", "id<MTLCommandBuffer>", "MPSCommandBuffer *"}
+    | {"at::mps::MPSStream *", "at::mps::MPSDevice *", "dispatch_queue_s *", "MTLCompileOptions *"}
+)
+FRAMEWORKS = re.compile(r"(Foundation|Metal\w*|dispatch)/")
+TORCH = "at::native::mps::"
+_CASTS = frozenset(
+    {"CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR"}
+    | {"CXX_REINTERPRET_CAST_EXPR", "BUILTIN_BIT_CAST_EXPR", "OBJC_BRIDGE_CAST_EXPR"}
+)
+_PATTERNS = ("FUNCTION_TEMPLATE", "CLASS_TEMPLATE")
+_PROPERTY = "<pseudo-object type>"
+_S = TypeVar("_S")
+Handler = Callable[[_S, Unit], Iterable[Finding]]
+
+
+@dataclass(frozen=True)
+class Message:
+    """`[receiver selector:args]`, or a property that is read or assigned."""
+
+    node: Node
+    selector: str
+    receiver: Node
+    args: tuple[Node, ...]
+
+    @classmethod
+    def of(cls, node: Node) -> Message | None:
+        if node.kind == "OBJC_MESSAGE_EXPR" and node.children:
+            count = node.name.count(":")
+            parts = [child for child in node.children if not child.is_reference]
+            is_to_class = node.children[0].is_reference
+            args = tuple(parts[0 if is_to_class else 1 :])
+            return cls(node, node.name, node.children[0], args) if len(args) >= count else None
+        if node.kind != "MEMBER_REF_EXPR" or node.type.name != _PROPERTY or not node.children:
+            return None
+        parent = node.parent
+        if parent and parent.name == "=" and parent.children[0] == node:
+            setter = f"set{node.name[0].upper()}{node.name[1:]}:"
+            return cls(parent, setter, node.children[0], (parent.children[1],))
+        return cls(node, node.name, node.children[0], ())
+
+    @property
+    def to(self) -> str:
+        """The receiver's type; of a class, as if it were an instance."""
+        is_class = self.receiver.kind == "OBJC_CLASS_REF"
+        return f"{self.receiver.name} *" if is_class else type_name(self.receiver)
+
+
+def type_name(node: Node) -> str:
+    found: Type = node.type
+    if found.name == _PROPERTY and (declared := node.bare.declaration):
+        found = declared.type if declared.kind == "OBJC_PROPERTY_DECL" else declared.result
+    return found.name.removeprefix("const ")
+
+
+def is_cast(node: Node) -> bool:
+    return node.kind in _CASTS
+
+
+def uncast(node: Node) -> Node:
+    """The expression without parentheses and casts, spelled or not."""
+    node = node.bare
+    return uncast(node.children[-1]) if is_cast(node) else node
+
+
+def is_nil(node: Node) -> bool:
+    return uncast(node).kind in ("CXX_NULL_PTR_LITERAL_EXPR", "GNU_NULL_EXPR")
+
+
+def in_pattern(node: Node) -> bool:
+    """Whether the node is in a template as written. Its instantiations have the types."""
+    return any(each.kind in _PATTERNS for each in node.ancestors())
+
+
+def is_metal(unit: Unit) -> bool:
+    """Plain C++ can use torch's MPS classes too."""
+    return unit.language == "objective-c++" or any(
+        "mps" in unit.source(p).names for p in unit.files
+    )
+
+
+def on_message(*selectors: str, fallback: bool = False) -> Callable[[Handler[Message]], object]:
+    """`(message, unit)` for each message with one of the selectors, or for all."""
+
+    def register(handler: Handler[Message]) -> object:
+        @wraps(handler)
+        def filtered(node: Node, unit: Unit) -> Iterator[Finding]:
+            message = Message.of(node) if unit.language == "objective-c++" else None
+            if message and (not selectors or message.selector in selectors):
+                yield from () if in_pattern(node) else handler(message, unit)
+
+        return Trigger("node", ("OBJC_MESSAGE_EXPR", "MEMBER_REF_EXPR"), fallback)(filtered)
+
+    return register
+
+
+def on_typed_call(*names: str) -> Callable[[Handler[Call]], object]:
+    """`on_call`, but only where the data flow is known: not in a template as written."""
+
+    def register(handler: Handler[Call]) -> object:
+        @wraps(handler)
+        def filtered(call: Call, unit: Unit) -> Iterator[Finding]:
+            yield from () if in_pattern(call.node) else handler(call, unit)
+
+        return on_call(*names)(filtered)
+
+    return register
+
+
+def is_from_apple(declaration: Node) -> bool:
+    """Whether the stand-ins for Apple's frameworks declare it."""
+    return "/standins/objc/" in declaration.file.replace("\\", "/")

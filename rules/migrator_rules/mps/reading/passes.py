@@ -1,0 +1,168 @@
+"""Finds the encoders whose work fits one command block of the shim, call for call.
+
+The shim binds arguments through a kernel's handle, inside a callback that must not run ops. Code
+of any other shape goes through a helper that records the arguments first.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from migrator.api import Node, Span, Unit
+from migrator_rules.mps.reading.flow import Flow, flow_of, per_unit, scope_of, user_of
+from migrator_rules.mps.reading.objc import ENCODER, TORCH, Message, type_name
+from migrator_rules.mps.reading.statements import inside, needless_checks, whole
+from migrator_rules.mps.reading.steps import Step, steps_of
+
+LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
+_DESCRIBE_A_TENSOR = frozenset(
+    {"size", "sizes", "stride", "strides", "dim", "ndimension", "numel", "scalar_type", "dtype"}
+    | {"element_size", "itemsize", "storage_offset", "storage", "data_ptr", "defined", "device"}
+    | {"is_contiguous", "is_mps", "Tensor", "TensorBase"}
+)
+_WAIT = ("synchronize", "waitUntilCompleted", "dispatch_sync", "dispatch_sync_with_rethrow")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive statements, from the first choice of a pipeline to the encoder's last step."""
+
+    span: Span
+    kernels: dict[Node, Node]  # for each step, the expression that names its pipeline
+
+
+def own_steps(encoder: Node, unit: Unit) -> list[Step]:
+    flow = flow_of(unit)
+    return [step for step in steps_of(unit).values() if flow.variable(step.encoder) == encoder]
+
+
+def escapes(encoder: Node, unit: Unit) -> bool:
+    """Whether anything but a message, one of torch's helpers or a check gets the encoder."""
+    flow = flow_of(unit)
+    checks = needless_checks(flow, encoder, unit)
+    users = (user_of(use)[1] for use in flow.uses(encoder) if not inside(use, checks))
+    return not all(user and (Message.of(user) or user in steps_of(unit)) for user in users)
+
+
+@per_unit
+def blocks_of(unit: Unit) -> dict[Node, Block | None]:
+    encoders = (each for each in flow_of(unit).variables if type_name(each) == ENCODER)
+    return {encoder: _block(encoder, unit) for encoder in encoders}
+
+
+def direct_block(encoder: Node, unit: Unit) -> Block | None:
+    """The encoder's block, if all of the file's have one: a file keeps to one style."""
+    blocks = blocks_of(unit)
+    alike = all(block for each, block in blocks.items() if each.file == encoder.file)
+    return blocks.get(encoder) if alike else None
+
+
+def pipelines_at(step: Step, unit: Unit) -> list[Node]:
+    """The expressions for the pipelines that may be set when the step runs."""
+    encoder = flow_of(unit).variable(step.encoder)
+    if encoder and (block := blocks_of(unit).get(encoder)):
+        return [block.kernels[step.node]]
+    is_own = encoder and encoder.kind == "VAR_DECL" and not escapes(encoder, unit)
+    steps = own_steps(encoder, unit) if encoder and is_own else steps_of(unit).values()
+    return [each.args[0] for each in steps if each.action == "kernel"]
+
+
+def _block(encoder: Node, unit: Unit) -> Block | None:
+    flow, steps = flow_of(unit), own_steps(encoder, unit)
+    if encoder.kind != "VAR_DECL" or escapes(encoder, unit) or not steps:
+        return None
+    statements = _statements(steps, encoder)
+    if not statements or not all(whole(step.node, unit) for step in steps):
+        return None
+    first, last = statements[0].statement, statements[-1].statement
+    if not first or not last or unit.source(first.path).directive_at(first.start):
+        return None
+    span = first.through(last)
+    nodes = [node for statement in statements for node in statement.walk()]
+    foreign = any(node in steps_of(unit) and steps_of(unit)[node] not in steps for node in nodes)
+    if foreign or not _is_closed(nodes, span, flow, unit) or not _rebinds_all(steps):
+        return None
+    kernels: dict[Node, Node] = {}
+    for step in steps:
+        kernel = step.args[0] if step.action == "kernel" else kernels[next(reversed(kernels))]
+        variable = flow.variable(kernel) if kernel.bare.kind == "DECL_REF_EXPR" else None
+        if not variable or any(write.node in nodes for write in flow.writes(variable)):
+            return None
+        kernels[step.node] = kernel
+    return Block(span, kernels)
+
+
+def _statements(steps: list[Step], encoder: Node) -> list[Node]:
+    """The statements that hold the steps, if pipelines are set first and unconditionally."""
+    opening, scope = user_of(steps[0].node)
+    if steps[0].action != "kernel" or not scope or scope.kind != "COMPOUND_STMT":
+        return []
+    if any(user_of(step.node)[1] != scope for step in steps if step.action == "kernel"):
+        return []
+    between = set(opening.ancestors()) - set(encoder.ancestors())
+    holders = [
+        next((each for each in (step.node, *step.node.ancestors()) if each.parent == scope), None)
+        for step in steps
+    ]
+    if any(each.kind in LOOPS for each in between) or holders[-1] is None or None in holders:
+        return []
+    return scope.children[scope.children.index(opening) : scope.children.index(holders[-1]) + 1]
+
+
+def _rebinds_all(steps: list[Step]) -> bool:
+    """Whether no kernel relies on what was bound for the one before it."""
+    bound: list[set[int | None]] = []
+    for step in steps:
+        if step.action == "kernel":
+            bound.append(set())
+        bound[-1] |= step.indices
+    return all(None not in earlier and earlier <= later for earlier, later in pairwise(bound))
+
+
+def _is_closed(nodes: list[Node], span: Span, flow: Flow, unit: Unit) -> bool:
+    """Whether the statements mean the same inside a lambda that runs on the stream's queue."""
+    source = unit.source(span.path)
+    cut = (
+        b for b in source.branches if (b.start < span.start < b.end) != (b.start < span.end < b.end)
+    )
+    if any(cut) or any(_jumps_out(node, nodes) for node in nodes):
+        return False
+    declared = (node for node in nodes if node.kind == "VAR_DECL")
+    later = (use for each in declared for use in flow.uses(each) if use.anchor)
+    if any(use.anchor and use.anchor.start >= span.end and use.file == span.path for use in later):
+        return False
+    return not _may_wait(nodes, flow, set())
+
+
+def _jumps_out(node: Node, nodes: list[Node]) -> bool:
+    if node.kind in ("BREAK_STMT", "CONTINUE_STMT"):
+        return not any(each.kind in LOOPS and each in nodes for each in node.ancestors())
+    return node.kind in ("RETURN_STMT", "GOTO_STMT") and scope_of(node) not in nodes
+
+
+def _may_wait(nodes: list[Node], flow: Flow, entered: set[Node]) -> bool:
+    """Whether the code may run an op or wait for the stream: on its queue, that would hang."""
+    for node in nodes:
+        message, call = Message.of(node), node.call
+        if message and (message.selector.startswith("newBuffer") or message.selector in _WAIT):
+            return True
+        if call is None:
+            continue
+        if call.name in _WAIT or (call.callee.is_legacy and _is_op(node)):
+            return True
+        if call.callee.in_project and call.form != "constructor":
+            body = flow.body(call)
+            if body is None:
+                return True
+            if body not in entered and _may_wait(list(body.walk()), flow, entered | {body}):
+                return True
+    return False
+
+
+def _is_op(node: Node) -> bool:
+    call = node.call
+    assert call
+    if call.name in _DESCRIBE_A_TENSOR or call.qualified.startswith((TORCH, "at::mps::")):
+        return False
+    return call.type.is_tensor or any(each.type.is_tensor for each in call.operands)
