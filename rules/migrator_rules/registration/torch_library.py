@@ -1,0 +1,43 @@
+"""Opens the stable form of each library block, and unwraps the selective-build macros.
+
+Before:
+
+    TORCH_LIBRARY_FRAGMENT(lib, m) {
+      m.def(TORCH_SELECTIVE_SCHEMA("lib::scale(Tensor x, SymInt n) -> Tensor"));
+    }
+
+After:
+
+    STABLE_TORCH_LIBRARY_FRAGMENT(lib, m) {
+      m.def("lib::scale(Tensor x, SymInt n) -> Tensor");
+    }
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from migrator.api import Call, Finding, Macro, Unit, fix, keep, on_call, on_macro, replace
+
+
+@on_macro("TORCH_LIBRARY", "TORCH_LIBRARY_FRAGMENT", "TORCH_LIBRARY_IMPL")
+def library(macro: Macro, unit: Unit) -> Iterator[Finding]:
+    if macro.called:
+        yield fix(replace(macro.anchor, f"STABLE_{macro.name}"))
+
+
+@on_macro("TORCH_SELECTIVE_NAME", "TORCH_SELECTIVE_SCHEMA")
+def selective(macro: Macro, unit: Unit) -> Iterator[Finding]:
+    if len(macro.args) == 1:
+        yield fix(replace(macro, f"{macro.args[0]}"))
+
+
+@on_macro("TORCH_FN")
+def boxed(macro: Macro, unit: Unit) -> Iterator[Finding]:
+    if len(macro.args) == 1:
+        yield fix(replace(macro, f"TORCH_BOX(&{macro.args[0]})"))
+
+
+@on_call("torch::Library::def", "torch::Library::impl")
+def member(call: Call, unit: Unit) -> Iterator[Finding]:
+    yield keep(call)
