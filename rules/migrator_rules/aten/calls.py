@@ -11,7 +11,7 @@ from migrator_rules.aten.ops.lowering import Known
 from migrator_rules.aten.ops.native import Given, native_name
 from migrator_rules.aten.ops.schema import Argument, catalog
 from migrator_rules.aten.ops.wrapper import Unreachable, wrap
-from migrator_rules.aten.sequencing import Operands, applied
+from migrator_rules.aten.spelling import Operands, applied
 
 _IN_PYTHON = "Do this step in Python, or compose it from ops that take only tensors."
 
@@ -77,12 +77,8 @@ def _rewrite(
 ) -> Finding:
     if call.form == "function" and call.name_span:
         edit = replace(call.name_span, name)
-    elif call.brackets and operands[0] is call.receiver and not all(a.span for a in call.args):
-        # A macro supplies some of the arguments, so they can only move as a whole.
-        inside = call.brackets._replace(start=call.brackets.start + 1)
-        edit = replace(call, f"{name}({call.receiver}, {inside}")
     else:
-        edit = replace(call, applied(name, operands, first, unit))
+        edit = replace(call, applied(call, name, operands, first, unit))
     # A wrapper takes all that a native function does, so it wins where expansions disagree.
     return fix(edit, at=call, helpers=helpers, preference=len(helpers))
 

@@ -1,4 +1,4 @@
-"""Keeps the order of evaluation when a method or an operator becomes a function.
+"""Tells whether the order of evaluation matters when a method or an operator becomes a function.
 
 C++ evaluates a receiver before the arguments, and the right side of an assignment before the
 left, but a function's arguments in any order: GCC goes from right to left.
@@ -11,8 +11,6 @@ from dataclasses import dataclass, field
 
 from migrator.api import Call, Node, Unit
 from migrator_rules.aten.ops.schema import Schema, catalog
-
-Operands = Sequence[Node | str]
 
 _RESHAPES = ("resize", "transpose_", "t_", "squeeze_", "unsqueeze_", "as_strided_", "set_", "swap")
 _RANDOM = ("rand", "normal", "bernoulli", "multinomial", "poisson", "dropout")
@@ -35,18 +33,10 @@ class _Effects:
         )
 
 
-def applied(name: str, operands: Operands, first: Node | None, unit: Unit) -> str:
-    """`name(operands)`, through a lambda if it matters that `first` is evaluated first."""
-    rest = [each for each in operands if isinstance(each, Node) and each is not first]
-    if first and rest:
-        early, late = _effects([first], unit), _effects(rest, unit)
-        if early.disturbs(late) or late.disturbs(early):
-            held = "first"
-            while held in late.mentioned:
-                held += "_"
-            listed = ", ".join(held if each is first else str(each) for each in operands)
-            return f"[&](auto&& {held}) -> decltype(auto) {{ return {name}({listed}); }}({first})"
-    return f"{name}({', '.join(map(str, operands))})"
+def must_come_first(first: Node, rest: Sequence[Node], unit: Unit) -> bool:
+    """Whether evaluating `rest` before `first` could change a result."""
+    early, late = _effects([first], unit), _effects(rest, unit)
+    return early.disturbs(late) or late.disturbs(early)
 
 
 def _effects(expressions: Sequence[Node], unit: Unit) -> _Effects:

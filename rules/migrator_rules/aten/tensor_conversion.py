@@ -18,7 +18,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.api import Call, Finding, Unit, on_call
-from migrator_rules.aten.calls import call_helper
+from migrator_rules.aten.calls import call_helper, call_op, form_named
 
 
 @on_call("at::Tensor::contiguous")
@@ -36,6 +36,14 @@ def port_move(call: Call, unit: Unit) -> Iterator[Finding]:
 @on_call("at::Tensor::toType")
 def port_cast(call: Call, unit: Unit) -> Iterator[Finding]:
     yield call_helper(call, "torch::stable::to", call.operands, unit, first=call.receiver)
+
+
+@on_call("at::Tensor::to")
+def port_to_dtype_of(call: Call, unit: Unit) -> Iterator[Finding]:
+    """`x.to(y.dtype())`, whose `TypeMeta` is ported to a `ScalarType`."""
+    if call.argument("type_meta"):
+        form = form_named("to.device" if call.argument("device") else "to.dtype", unit)
+        yield from call_op(call, form, call.operands, unit, first=call.receiver)
 
 
 @on_call("at::Tensor::item")

@@ -27,8 +27,10 @@ _PLAIN_VALUES = ("c10::ScalarType", "caffe2::TypeMeta", "c10::Device", "c10::Dev
 def port_like_another(call: Call, unit: Unit) -> Iterator[Finding]:
     options = call.argument("options")
     chain = _read_chain(options) if options and len(call.args) == 2 else None
-    if not chain or not call.span or not all(each.span for each in (*call.args, *chain.values())):
+    if not chain or not (whole := call.span):
         return
+    if not all(each.span and whole.covers(each.span) for each in (*call.args, *chain.values())):
+        return  # a macro supplies a part, so the general rule takes the call as it stands
     arguments = [chain["options"], call.args[0], chain.get("dtype"), None, chain.get("device")]
     while arguments[-1] is None:
         arguments.pop()

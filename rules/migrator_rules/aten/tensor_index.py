@@ -45,7 +45,9 @@ def keep_index(call: Call, unit: Unit) -> Iterator[Finding]:
 
 @on_name("indexing", *(f"indexing::{name}" for name in _NAMES))
 def port_name(name: Name, unit: Unit) -> Iterator[Finding]:
-    if unit.text(name.span) in _NAMES:
+    if name.before == "using namespace":
+        yield fix(replace(name.statement, "using namespace stable_compat::indexing;"))
+    elif unit.text(name.span) in _NAMES:
         yield keep(name)  # a `using` brings it in, and that is ported
-    else:
+    elif name.before != "namespace alias":
         yield fix(replace(name, f"stable_compat::{name.key}"))
