@@ -14,7 +14,9 @@ _held: dict[tuple[int, str], int] = {}
 
 
 @contextmanager
-def locked(folder: os.PathLike[str], on_wait: Callable[[], None] | None = None) -> Iterator[None]:
+def locked(
+    folder: os.PathLike[str], on_wait: Callable[[str], None] | None = None
+) -> Iterator[None]:
     """Waits for any other run. It may be nested.
 
     The lock is on the folder itself, so it leaves no file behind and ends with its process.
@@ -34,12 +36,12 @@ def locked(folder: os.PathLike[str], on_wait: Callable[[], None] | None = None) 
         os.close(_held.pop(key))
 
 
-def _acquire(descriptor: int, on_wait: Callable[[], None] | None) -> None:
+def _acquire(descriptor: int, on_wait: Callable[[str], None] | None) -> None:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         if on_wait:
-            on_wait()
+            on_wait("waiting for another run of migrate in this folder")
         fcntl.flock(descriptor, fcntl.LOCK_EX)
     except OSError:
         # A file system without locks. Each file is still checked just before it is replaced.

@@ -89,7 +89,7 @@ def test_a_second_run_waits_for_the_first_and_then_sees_its_work(root):
     waiting, seen = threading.Event(), []
 
     def second_run():
-        with locked(root, on_wait=waiting.set):
+        with locked(root, on_wait=lambda _: waiting.set()):
             seen.append((root / "setup.py").read_bytes())
 
     second = threading.Thread(target=second_run)

@@ -1,0 +1,52 @@
+"""Builds one project before and after its port, and compares what alerts and what is chosen."""
+
+import json
+import os
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests import harness
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def observed(package):
+    environment = {**os.environ, "PYTHONPATH": str(package)}
+    return json.loads(harness.run([sys.executable, FIXTURES / "observe.py"], env=environment))
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    root = shutil.copytree(FIXTURES / "behaviour", tmp_path_factory.mktemp("ported") / "demo")
+    harness.port_cleanly(root)
+    command = [sys.executable, "setup.py", "-q", "bdist_wheel"]
+    harness.run(command, cwd=root, env={**os.environ, "MAX_JOBS": "1"})
+    return next(root.glob("dist/*.whl"))
+
+
+def test_the_projects_own_build_gives_a_stable_abi3_wheel(wheel, tmp_path):
+    assert "-cp310-abi3-" in wheel.name
+    zipfile.ZipFile(wheel).extractall(tmp_path)
+    assert harness.unstable_symbols(tmp_path / "demo/_C.abi3.so") == []
+
+
+def test_the_port_alerts_and_chooses_exactly_as_the_legacy_code_does(wheel, tmp_path):
+    legacy = shutil.copytree(FIXTURES / "behaviour", tmp_path / "legacy")
+    # As one translation unit, which reads ATen's headers once.
+    (legacy / "both.cpp").write_text('#include "csrc/ops.cpp"\n#include "csrc/steps.cpp"\n')
+    harness.link(
+        [harness.compile_object(legacy / "both.cpp", standard="c++20")], legacy / "demo/_C.so"
+    )
+    zipfile.ZipFile(wheel).extractall(tmp_path / "ported")
+
+    before = observed(legacy)
+
+    assert observed(tmp_path / "ported") == before
+    assert len({name for _, alerts in before.values() for name in alerts}) == 6
+    assert {
+        before[f"choose [1] 2 {mode}"][0][0] for mode in ("False False", "True False", "True True")
+    } == {-2, 2, 12}
