@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     if args.commit:
         from migrator.commit import commit_ports
 
-        outcome = commit_ports(request)
+        outcome = commit_ports(request, say, preview)
     elif writes:
         outcome = _port(request, out)
     else:

@@ -6,6 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from migrator.cli.progress import say
 from migrator.errors import MigrateError
 
 
@@ -60,12 +61,12 @@ def run(args: argparse.Namespace) -> int:
     )
     try:
         with scratch.held(options.work):
-            verification = Session(options, _say).verify()
+            verification = Session(options, say).verify()
             sys.stdout.write(evidence.render(verification, args.format))
             if args.report:
-                outcome = describe(request, before, after, options.work, _say)
+                outcome = describe(request, before, after, options.work, say)
                 report.write_report(outcome, args.report, verification)
-                _say(f"Wrote {args.report}")
+                say(f"wrote {args.report}")
     except OSError as error:
         raise MigrateError(
             f"cannot use {error.filename or options.work}: {error.strerror or error}; "
@@ -82,7 +83,3 @@ def _check(args: argparse.Namespace) -> None:
         raise MigrateError(f"--save-calls {args.save_calls} must be a file in a folder that exists")
     if not 0 <= args.tolerance < 1:
         raise MigrateError("--tolerance is a share from 0 to under 1, such as 1e-6")
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)

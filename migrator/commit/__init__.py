@@ -6,15 +6,14 @@ as a tree of its own.
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from migrator import pipeline, write
 from migrator.commit.branch import Branch
 from migrator.commit.message import commit_message
 from migrator.outcome import FileChange, Outcome, State
-from migrator.pipeline import plan
 from migrator.report.digest import in_backend_order
 from migrator.request import BACKENDS
 
@@ -22,39 +21,46 @@ if TYPE_CHECKING:
     from migrator.request import Request
 
 
-def _to_stderr(line: str) -> None:
-    print(line, file=sys.stderr)
-
-
-def commit_ports(request: Request, say: Callable[[str], None] = _to_stderr) -> Outcome:
+def commit_ports(
+    request: Request, say: Callable[[str], None], plan: Callable[[Request], Outcome] = pipeline.plan
+) -> Outcome:
     """Ports and commits step by step. The result describes the branch as a whole."""
-    branch = Branch(request.root)
-    whole = plan(request)
-    branch.check_can_hold(whole.changes)
-    done: set[tuple[str, str]] = set()
     changes: dict[str, FileChange] = {}
-    for step in _steps(request, whole, done):
-        outcome = plan(step)
-        if not outcome.changes:
-            continue
-        message = commit_message(outcome)
-        branch.commit(outcome.changes, message)
-        say(f"Committed on {branch.name}: {message.splitlines()[0]}")
-        done |= {(each.op, each.backend) for each in outcome.ops if each.state is State.AUTOMATIC}
-        for change in outcome.changes:
-            changes[change.path] = replace(changes.get(change.path, change), after=change.after)
+    with write.locked(request.root, on_wait=say):
+        for line in write.recover(request.root):
+            say(line)
+        branch = Branch(request.root)
+        whole = plan(request)
+        branch.check_can_hold(whole.changes)
+        for step in _steps(request, whole, plan):
+            message = commit_message(step)
+            branch.commit(step.changes, message)
+            say(f"committed on {branch.name}: {message.splitlines()[0]}")
+            for each in step.changes:
+                changes[each.path] = replace(changes.get(each.path, each), after=each.after)
     net = (changes[path] for path in sorted(changes))
     return replace(whole, changes=tuple(each for each in net if each.before != each.after))
 
 
-def _steps(request: Request, whole: Outcome, done: set[tuple[str, str]]) -> Iterator[Request]:
-    """Skips what `done` has gained by then: ops that share a file move in one step."""
-    wanted = [each for each in whole.ops if each.state is State.AUTOMATIC]
-    for op in sorted({each.op for each in wanted}):
-        for backend in in_backend_order(each.backend for each in wanted if each.op == op):
-            if (op, backend) not in done:
-                backends = (backend,) if backend in BACKENDS else request.backends
-                yield request._replace(ops=(op,), backends=backends, partial=False)
-    if whole.changes:
-        # What belongs to no one op: the switch of the whole build, or the work of --partial.
-        yield request
+def _steps(
+    request: Request, whole: Outcome, plan: Callable[[Request], Outcome]
+) -> Iterator[Outcome]:
+    """Each is planned once the one before it is on disk. Ops that share a file move in one."""
+    left = _automatic(whole)
+    while left:
+        op = min(op for op, _ in left)
+        backend = in_backend_order(backend for each, backend in left if each == op)[0]
+        backends = (backend,) if backend in BACKENDS else request.backends
+        step = plan(request._replace(ops=(op,), backends=backends, partial=False))
+        left -= {(op, backend), *_automatic(step)}
+        if step.changes:
+            yield step
+    # What belongs to no one op: the switch of the whole build, or the work of --partial.
+    if whole.changes and (request.partial or not request.ops):
+        last = plan(request)
+        if last.changes:
+            yield last
+
+
+def _automatic(outcome: Outcome) -> set[tuple[str, str]]:
+    return {(each.op, each.backend) for each in outcome.ops if each.state is State.AUTOMATIC}

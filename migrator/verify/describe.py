@@ -6,22 +6,26 @@ and are left out if the tool would not have written what is there.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from migrator.discover.project import Project
 from migrator.errors import MigrateError
-from migrator.outcome import FileChange, OpStatus, Outcome, State
+from migrator.outcome import FileChange, Floor, OpStatus, Outcome, State
 from migrator.pipeline import plan
+from migrator.release import Release
 from migrator.request import BACKENDS, Request
 from migrator.verify import scratch
 from migrator.verify.trees import Tree
+
+_PIN = re.compile(rb"TORCH_TARGET_VERSION\W+(0x[0-9a-fA-F]{15,16})")
 
 
 def describe(
     request: Request, before: Tree, after: Tree, work: Path, say: Callable[[str], None]
 ) -> Outcome:
-    say("Working out the reason for each edit")
+    say("working out the reason for each edit")
     sources = scratch.fresh(work / "sources")
     before.copy_to(sources / "before")
     after.copy_to(sources / "after")
@@ -35,7 +39,7 @@ def describe(
         if new.legacy_sources:
             left = plan(new.request)
     except MigrateError as error:
-        say(f"The report gives no reasons: {error}")
+        say(f"the report gives no reasons: {error}")
     scratch.remove(sources)
     by_tool = bool(set(map(_essence, planned.changes)) & set(map(_essence, changes)))
     return Outcome(
@@ -43,7 +47,7 @@ def describe(
         changes,
         tuple(each for each in planned.messages if by_tool and not each.blocks) + left.blockers,
         moved + tuple(each for each in left.ops if each.state is State.BLOCKED),
-        planned.floors if by_tool else (),
+        _floors(changes, moved, planned.floors if by_tool else ()),
     )
 
 
@@ -70,6 +74,20 @@ def _same_port(request: Request, moved: tuple[OpStatus, ...], *, whole: bool) ->
         return request._replace(ops=(), backends=BACKENDS)
     backends = tuple(name for name in BACKENDS if any(each.backend == name for each in moved))
     return request._replace(ops=tuple({each.op for each in moved}), backends=backends or BACKENDS)
+
+
+def _floors(
+    changes: tuple[FileChange, ...], moved: tuple[OpStatus, ...], planned: tuple[Floor, ...]
+) -> tuple[Floor, ...]:
+    """The pins in the files decide: the port may have been made with another --target."""
+    texts = (change.after or b"" for change in changes)
+    pins = {Release.from_pin(int(pin, 16)) for text in texts for pin in _PIN.findall(text)}
+    if not pins or (planned and pins >= {floor.release for floor in planned}):
+        return planned
+    return tuple(
+        Floor(backend, max(pins) if backend == "mps" else min(pins), "the pin in the ported files")
+        for backend in sorted({each.backend for each in moved})
+    )
 
 
 def _essence(change: FileChange) -> tuple[str, tuple[bytes, ...]]:

@@ -99,13 +99,13 @@ class Session:
         return sources
 
     def _build(self, build: Build, sources: Path) -> None:
-        self.say(f"Building the project {build.name} the port")
+        self.say(f"building the project {build.name} the port")
         if not build.make(sources, self.options.build):
-            self.say("  unchanged since the last run")
+            self.say("that build is unchanged since the last run")
 
     def _record(self, name: str, command: str, folder: Path) -> Recording:
         """Calls are recorded on the old build. The same run on the new one tries its Python."""
-        self.say(f"Running `{name}` on both builds")
+        self.say(f"running `{name}` on both builds")
         old = runs.watched(self.old, command, folder / "before")
         recording = old.recording()
         if not recording.calls and not old.skipped():
@@ -153,7 +153,7 @@ class Session:
         recording.save(calls)
         cases = choose_cases(recording)
         if cases:
-            self.say(f"Replaying {count(len(recording.calls), 'call')} as {len(cases)} cases")
+            self.say(f"replaying {count(len(recording.calls), 'call')} as {len(cases)} cases")
         else:
             self.notes.append("no calls were given; pass --run or --examples to compare behaviour")
         old = replay(self.old, calls, cases, results / "before")
@@ -178,7 +178,7 @@ class Session:
     def _alerts_from_python(self) -> set[tuple[str, str]]:
         found: set[tuple[str, str]] = set()
         for name, command in self.options.commands.items():
-            self.say(f"Running `{name}` with deterministic algorithms on, to find a moved alert")
+            self.say(f"running `{name}` with deterministic algorithms on, to find a moved alert")
             found |= runs.watched(
                 self.new, command, self.work / "runs/alerts", alerts=True
             ).alerts()
