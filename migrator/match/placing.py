@@ -122,6 +122,8 @@ def operand(node: Node, site: Site, first: int, last: int, level: int) -> Span |
     call = node.written.call
     if span is None or call is None or call.anchor is None or span.covers(call.anchor):
         return span
+    if call.operator == "->":  # a smart pointer's arrow is the one that follows the operand
+        return span
     binds = PRECEDENCE.get(call.operator, UNARY + 1) if len(call.operands) == 2 else UNARY + 1
     names = {token.text for token in site.run.tokens[first : last + 1]}
     define = node.tree.source(site.path).directive_at(span.start)
