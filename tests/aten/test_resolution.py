@@ -27,7 +27,9 @@ def declarations():
                 if place.file.name not in lines:
                     with open(place.file.name, encoding="utf-8") as header:
                         lines[place.file.name] = header.readlines()
-                if found := re.match(r"// aten::([\w.]+)\(", lines[place.file.name][place.line - 2]):
+                if found := re.match(
+                    r"// aten::([\w.]+)\(", lines[place.file.name][place.line - 2]
+                ):
                     yield found[1], cursor
 
 

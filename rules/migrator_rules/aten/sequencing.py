@@ -78,30 +78,33 @@ def _add_call(effects: _Effects, call: Call, unit: Unit) -> None:
     elif not call.qualified.startswith("at::TensorBase::"):
         schemas = catalog(unit.torch_include).overloads(call.name.removesuffix("_out"))
         if schemas:
-            _add_op(effects, call, schemas[0])
+            _add_op(effects, call, schemas[0], unit)
 
 
-def _add_op(effects: _Effects, call: Call, schema: Schema) -> None:
+def _add_op(effects: _Effects, call: Call, schema: Schema, unit: Unit) -> None:
     # These return a view where they can, and otherwise a copy.
     may_copy = call.name in ("to", "contiguous", "reshape", "reshape_as")
     if call.name.startswith(_RESHAPES) and schema.is_in_place:
         effects.changed |= _variables(call.operands[0])
     elif schema.is_in_place or call.name.endswith("_out"):
         effects.reads_data = True
-        effects.writes_data |= not _is_fresh(call.operands[0])
+        effects.writes_data |= not _is_fresh(call.operands[0], unit)
     elif not call.name.startswith(_READS_NO_DATA):
         effects.reads_data |= may_copy or not schema.is_view
     effects.draws_random |= call.name.startswith(_RANDOM) or call.name == "uniform_"
 
 
-def _is_fresh(tensor: Node) -> bool:
-    """Whether nothing else can refer to the tensor, as with `x.clone()` or `at::zeros(n)`."""
+def _is_fresh(tensor: Node, unit: Unit) -> bool:
+    """Whether nothing else can refer to the tensor, as with `x.clone()` or `x * 2`."""
     call = tensor.bare.call
-    if call is None or not call.callee.is_legacy:
+    if call is None or not call.callee.is_legacy or call.name == "type_as":
         return False
-    if call.name.endswith("_") and call.receiver:
-        return _is_fresh(call.receiver)
-    return call.name == "clone" or call.name.startswith(_READS_NO_DATA)
+    if call.operator:
+        return call.operator != "[]" and not call.callee.result.is_reference
+    schemas = catalog(unit.torch_include).overloads(call.name)
+    if schemas and schemas[0].is_in_place:
+        return _is_fresh(call.operands[0], unit)
+    return bool(schemas) and not any(each.is_view for each in schemas)
 
 
 def _add_foreign_call(effects: _Effects, call: Call) -> None:
