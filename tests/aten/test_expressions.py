@@ -43,7 +43,7 @@ def observe(ops, name, dtype, grad=False):
         "aliases": [each.untyped_storage().data_ptr() == storage for each in inputs],
         "is": [each is result for each in inputs],
         "requires_grad": result.requires_grad,
-        "gradients": [leaf.grad for leaf in leaves],
+        "gradients": [torch.zeros_like(x) if x.grad is None else x.grad for x in leaves],
     }
 
 

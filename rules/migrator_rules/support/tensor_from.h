@@ -28,13 +28,6 @@ torch::stable::Tensor tensor_from(
   return tensor_from<std::initializer_list<T>>(values, options);
 }
 
-// For a list that mixes integer types.
-inline torch::stable::Tensor tensor_from(
-    std::initializer_list<int64_t> values,
-    const stable_compat::TensorOptions& options = {}) {
-  return tensor_from<std::initializer_list<int64_t>>(values, options);
-}
-
 template <typename T, size_t Rows, size_t Columns>
 torch::stable::Tensor tensor_from(
     const T (&rows)[Rows][Columns],
