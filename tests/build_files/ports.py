@@ -45,7 +45,7 @@ class Ported:
         return None if value == name else value
 
 
-def port_build(root, files, paths=None, analyses=None, **options):
+def port_build(root, files, paths=None, analyses=None, generated=(), **options):
     """Ports `paths` as `migrate op` would, or every legacy source as `migrate all` would."""
     make(root, {name: dedent(text).encode() for name, text in files.items()})
     request = Request(root, ops=("some",) if paths else (), **options)
@@ -54,6 +54,8 @@ def port_build(root, files, paths=None, analyses=None, **options):
     floors = {x: floor_of(project, backend_of(x)).release for x in paths or project.legacy_sources}
     for path in floors:
         workspace.write(path, workspace.read(path).replace(LEGACY, STABLE))
+    for path in generated:
+        workspace.write(path, "#pragma once\n")
     port = Port(request, project, project.build, workspace, floors, frozenset(), [], analyses or {})
     rules = [name for name, rule in registry.load_rules().items() if rule.subject == "build"]
     findings = [x for each in registry.handlers(rules, "project") for x in each.function(port)]

@@ -53,7 +53,7 @@ from migrator_rules.determinism.gates import ALERT, Gate, place_gates
 from migrator_rules.determinism.guards import Unclear
 from migrator_rules.determinism.python_uses import Scripts
 from migrator_rules.determinism.routes import Route, routes_to
-from migrator_rules.determinism.schemas import name_now
+from migrator_rules.determinism.schemas import cpp_callers, name_now
 
 
 class Alert(NamedTuple):
@@ -133,9 +133,19 @@ def _gates_for(
         twins = {x for x in port.project.registrations if x[:2] == kernel[:2] and x.has_kernel}
         if not twins <= {each.kernel for each in routes}:
             raise Unclear(f"which of the kernels of {kernel.op} is called")
+        _refuse_inner_calls(port, kernel.op)
         for site in sites_of(port, scripts, name_now(port, kernel)):
             gate, dropped = site.gate(alert.name, route)
             yield route, site, gate, [f"{alert.name} now alerts even if `{x}`" for x in dropped]
+
+
+def _refuse_inner_calls(port: Port, op: str) -> None:
+    """Another op that calls this one from C++ would lose the alert with no Python to notice."""
+    entries = {name for _, name in cpp_callers(port, op)}
+    keys = {callee for x in port.analyses.values() for _, _, callee in x.links.references}
+    for key in sorted(x for x in keys if x.partition("@")[0].rpartition("::")[2] in entries):
+        for outer in port.ops_reaching(key):
+            raise MigrateError(f"{outer.op} also reaches it, by calling {op} from C++")
 
 
 def _forced(route: Route, site: Site) -> Iterator[str]:

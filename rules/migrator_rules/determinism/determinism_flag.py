@@ -45,7 +45,7 @@ from migrator_rules.determinism.conditions import FLAGS
 from migrator_rules.determinism.passing import Passing
 from migrator_rules.determinism.python_argument import fill_in
 from migrator_rules.determinism.python_uses import Scripts
-from migrator_rules.determinism.schemas import Schema, schemas_of
+from migrator_rules.determinism.schemas import ARROW, Schema, cpp_callers, schemas_of
 
 
 class Read(NamedTuple):
@@ -95,12 +95,13 @@ def _pass_to(read: Read, passing: Passing, scripts: Scripts) -> Iterator[Finding
         if not passing.ops:
             raise MigrateError("no registered op reaches it")
     for op in sorted(passing.ops - known):
-        _refuse_calls_from_cpp(port, op)
+        for caller, _ in cpp_callers(port, op):
+            raise MigrateError(f"{caller} calls {op} from C++, where the setting cannot be read")
         schemas = schemas_of(port, op)
         if len(schemas) != 1:
             raise MigrateError(f"{op} has overloads, or no schema in the C++")
-        by_keyword = _extend_schema(schemas[0], passing)
-        yield from fill_in(scripts, op, passing.name, FLAGS[read.flag], by_keyword)
+        _extend_schema(schemas[0], passing)
+        yield from fill_in(scripts, op, schemas[0], passing.name, FLAGS[read.flag])
         text = (
             f"{op} has a new last argument, `{passing.name}`, which this project's Python fills "
             "in; a call from elsewhere that leaves it out runs as if determinism were off"
@@ -108,15 +109,7 @@ def _pass_to(read: Read, passing: Passing, scripts: Scripts) -> Iterator[Finding
         yield change(read.place, text)
 
 
-def _refuse_calls_from_cpp(port: Port, op: str) -> None:
-    call = re.compile(rf'(call_dispatcher|call_op|findSchema\w*)\s*\(\s*"{re.escape(op)}"')
-    for path in port.project.code:
-        if call.search(port.project.text(path)):
-            raise MigrateError(f"{path} calls {op} from C++, where the setting cannot be read")
-
-
-def _extend_schema(schema: Schema, passing: Passing) -> bool:
-    """Returns whether the new argument can be given only by keyword."""
+def _extend_schema(schema: Schema, passing: Passing) -> None:
     spelled = [
         (character, offset + index)
         for token, offset in schema.strings
@@ -124,10 +117,9 @@ def _extend_schema(schema: Schema, passing: Passing) -> bool:
         if token.text.index('"') < index < len(token.text) - 1
     ]
     text = "".join(character for character, _ in spelled)
-    close = re.search(r"\)\s*->(?![^(]*\))", text)
+    close = ARROW.search(text)
     if not close:
         raise MigrateError(f"the schema in {schema.path} is not written out")
     comma = ", " if schema.parameters else ""
     place = spelled[close.start()][1]
     passing.splices[schema.path].add((place, place, f"{comma}bool {passing.name}=False"))
-    return bool(re.search(r"[(,]\s*\*\s*,", text))

@@ -9,20 +9,19 @@ from migrator.api import Finding, fix
 from migrator.errors import MigrateError
 from migrator.pyedit import Function, PythonFile, dotted, keyword
 from migrator_rules.determinism.python_uses import Scripts, is_aside
+from migrator_rules.determinism.schemas import Schema
 
 
-def fill_in(
-    scripts: Scripts, op: str, name: str, value: str, by_keyword: bool
-) -> Iterator[Finding]:
+def fill_in(scripts: Scripts, op: str, schema: Schema, name: str, value: str) -> Iterator[Finding]:
     for uses in scripts.uses(op, aside=True):
         file = uses.file
         if uses.escapes and not is_aside(file.path):
             raise MigrateError(f"{file.path}:{uses.escapes[0].lineno} hands {op} on as a value")
         for call, functions in uses.registrations:
-            if by_keyword and functions:
+            if schema.ends_in_keywords and functions:
                 raise MigrateError(f"{op} has keyword-only arguments and Python kernels")
             if dotted(call.func).endswith("register_autograd"):
-                _extend_autograd(file, call, functions)
+                _extend_autograd(file, call, functions, len(schema.parameters))
             else:
                 for function in functions:
                     _extend_kernel(file, function, name)
@@ -41,7 +40,9 @@ def _extend_kernel(file: PythonFile, function: Function, name: str) -> None:
         file.add(function, f"{name}=False")
 
 
-def _extend_autograd(file: PythonFile, call: ast.Call, functions: list[Function]) -> None:
+def _extend_autograd(
+    file: PythonFile, call: ast.Call, functions: list[Function], inputs: int
+) -> None:
     """A backward that needs no context, such as one that only refuses, may be out of sight."""
     setup, backward = keyword(call, "setup_context"), keyword(call, "backward") or call.args[-1]
     named = {function.name: function for function in functions}
@@ -50,7 +51,7 @@ def _extend_autograd(file: PythonFile, call: ast.Call, functions: list[Function]
             raise MigrateError(f"the autograd functions of {file.path}:{call.lineno} lie elsewhere")
         _extend_setup(file, named[dotted(setup)])
     if dotted(backward) in named:
-        _extend_backward(file, named[dotted(backward)])
+        _extend_backward(file, named[dotted(backward)], inputs)
 
 
 def _extend_setup(file: PythonFile, setup: Function) -> None:
@@ -68,15 +69,17 @@ def _extend_setup(file: PythonFile, setup: Function) -> None:
                     )
 
 
-def _extend_backward(file: PythonFile, backward: Function) -> None:
+def _extend_backward(file: PythonFile, backward: Function, inputs: int) -> None:
+    """The backward of an op with one input may return its gradient bare."""
     for node in ast.walk(backward):
         owner = next((x for x in file.ancestors(node) if isinstance(x, Function)), None)
         if isinstance(node, ast.Return) and node.value and owner is backward:
             if isinstance(node.value, ast.Tuple):
                 file.add(node.value, "None")
             else:
-                raise MigrateError(
-                    f"{file.path}:{node.lineno} does not return its gradients as a tuple"
+                gradients = file.source(node.value)
+                file.replace(
+                    node.value, f"({gradients if inputs == 1 else f'*({gradients})'}, None)"
                 )
 
 

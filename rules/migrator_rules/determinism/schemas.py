@@ -5,8 +5,11 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from migrator.api import Port, Token, code_tokens, string_value
+from migrator.api import Port, Token, code_tokens, lex, string_value
 from migrator.discover.registrations import Registration, read_registrations
+from migrator_rules.determinism.outline import bodies_round
+
+ARROW = re.compile(r"\)\s*->")  # the end of the arguments
 
 
 class Schema(NamedTuple):
@@ -14,10 +17,17 @@ class Schema(NamedTuple):
     strings: list[tuple[Token, int]]  # the literals that spell it, each with its offset in the file
 
     @property
+    def text(self) -> str:
+        return "".join(string_value(token.text) for token, _ in self.strings)
+
+    @property
+    def ends_in_keywords(self) -> bool:
+        return bool(re.search(r"[(,]\s*\*\s*,", self.text))
+
+    @property
     def parameters(self) -> list[tuple[str, str]]:
         """The name and the default, or "", of each."""
-        text = "".join(string_value(token.text) for token, _ in self.strings)
-        listed = text.partition("->")[0].partition("(")[2].rstrip()[:-1]
+        listed = ARROW.split(self.text)[0].partition("(")[2]
         return re.findall(r"(\w+)\s*(?:=\s*(\[[^\]]*\]|[^,]+))?(?:,(?![^(]*\))|$)", listed)
 
 
@@ -32,6 +42,18 @@ def name_now(port: Port, kernel: Registration) -> str:
     now = read_registrations(kernel.path, port.workspace.read(kernel.path))
     names = [each.op for each in now if each.name == kernel.name]
     return kernel.op if kernel.op in names or not names else names[0]
+
+
+def cpp_callers(port: Port, op: str) -> list[tuple[str, str]]:
+    """The file and the name of each C++ function that calls the op through the dispatcher."""
+    call = re.compile(rf'(call_dispatcher|call_op|findSchema\w*)\s*\(\s*"{re.escape(op)}"')
+    callers = []
+    for path in port.project.code:
+        text = port.project.text(path)
+        for found in call.finditer(text) if op in text else ():
+            run = lex(text).code
+            callers += [(path, x.name) for x in bodies_round(run, run.index_at(found.start()))[:1]]
+    return callers
 
 
 def schemas_of(port: Port, op: str) -> list[Schema]:
