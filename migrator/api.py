@@ -73,7 +73,7 @@ __all__ = [
 
 
 def on_call(*qualified: str, fallback: bool = False, anywhere: bool = False) -> Trigger:
-    """`(call, unit)` for each typed call that the project spells; `anywhere` adds torch's macros."""
+    """`(call, unit)` for each typed call that the project spells, or `anywhere` at all."""
     return Trigger("call", qualified, fallback, anywhere)
 
 

@@ -1,4 +1,4 @@
-"""The `migrate` command. Each subcommand is a module, imported only when it is the one asked for."""
+"""The `migrate` command. Each subcommand is a module, imported only when it is asked for."""
 
 from __future__ import annotations
 

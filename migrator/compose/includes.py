@@ -85,7 +85,7 @@ def _opens_file(source: Source, directive: Directive) -> bool:
 
 
 def _first_local_include(source: Source, position: int) -> int:
-    """The line of the first include of the project's own after the position, or 0."""
+    """The line of the project's own first include after the position, or 0."""
     code = source.code.tokens[0].start if source.code.tokens else len(source.text)
     found = [
         each
@@ -98,7 +98,8 @@ def _first_local_include(source: Source, position: int) -> int:
 
 def _tidy(text: str) -> str:
     """Drops the conditionals and blank lines that only legacy includes filled."""
-    emptied = rf"(?<![^\n{_DROPPED}])#[ \t]*if.*\n(?:{_DROPPED}*#[ \t]*el.*\n)*{_DROPPED}+#[ \t]*endif.*\n"
+    opening = rf"(?<![^\n{_DROPPED}])#[ \t]*if.*\n"
+    emptied = rf"{opening}(?:{_DROPPED}*#[ \t]*el.*\n)*{_DROPPED}+#[ \t]*endif.*\n"
     while (shorter := re.sub(emptied, _DROPPED, text, flags=re.MULTILINE)) != text:
         text = shorter
     text = re.sub(rf"(\A|\n\n)(?:{_DROPPED}+\n)+", r"\1", text)

@@ -88,20 +88,17 @@ class SupportHeader:
                 pending += self.used_in(added[helper.name].code)
         if added:
             listing = "".join(f"// helper: {h.name}\n{h.code}\n\n" for h in added.values())
-            tidy = self._read(format_generated(listing))
-            blocks |= {
-                name: helper._replace(code=tidy[name].code) for name, helper in added.items()
-            }
+            tidy = _blocks(format_generated(listing))
+            blocks |= {name: helper._replace(code=tidy[name]) for name, helper in added.items()}
             workspace.write(self.path, self._render(blocks, old))
 
     def _read(self, text: str) -> dict[str, Helper]:
         inside, _, outside = text.partition(f"HIDDEN_NAMESPACE_END({self.namespace})")
-        found = {}
-        for section, is_outside in ((inside, False), (outside, True)):
-            pieces = _MARK.split(section)[1:]
-            for name, code in zip(pieces[::2], pieces[1::2], strict=True):
-                found[name] = Helper(name, code.strip("\n"), is_outside)
-        return found
+        return {
+            name: Helper(name, code, is_outside)
+            for section, is_outside in ((inside, False), (outside, True))
+            for name, code in _blocks(section).items()
+        }
 
     def _render(self, blocks: dict[str, Helper], old: str) -> str:
         ordered = self._in_order(blocks)
@@ -134,6 +131,11 @@ class SupportHeader:
         for name in sorted(blocks):
             visit(name)
         return list(ordered.values())
+
+
+def _blocks(text: str) -> dict[str, str]:
+    pieces = _MARK.split(text)[1:]
+    return {name: code.strip("\n") for name, code in zip(pieces[::2], pieces[1::2], strict=True)}
 
 
 def _includes(body: str) -> str:

@@ -47,7 +47,7 @@ class Includes:
         twins = [p for p in self._by_name[posixpath.basename(name)] if f"/{p}".endswith(f"/{name}")]
         if not twins or is_legacy_header(name) or not (quoted or "/" in name):
             return None
-        nearest = max(twins, key=lambda path: len(os.path.commonprefix([path, includer])))
+        nearest = max(twins, key=lambda path: len(posixpath.commonpath([path, includer])))
         self.guessed.add(nearest.removesuffix(name) or ".")
         return nearest if workspace.exists(nearest) else None
 

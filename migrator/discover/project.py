@@ -94,7 +94,7 @@ class Project:
         return [path for path in self.sources if self.is_legacy(path)]
 
     def closure(self, path: str) -> list[str]:
-        """The file and the project's headers that it reaches; just the file if one is unreadable."""
+        """The file and the project's headers that it reaches, unless one is unreadable."""
         try:
             return self.includes.closure(self.workspace, path)
         except MigrateError:

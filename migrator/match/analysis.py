@@ -105,7 +105,7 @@ def _analyse_branches(
 
 
 def _is_device_quirk(error: Diagnostic, unit: Unit) -> bool:
-    """clang types device code more strictly than nvcc. The re-check still fails on any new error."""
+    """clang types device code more strictly than nvcc. The re-check fails on any new error."""
     if unit.language != "cuda" or error.syntax:
         return False
     if error.file not in unit.files:

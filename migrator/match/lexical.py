@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from migrator.lex.run import Run
 from migrator.lex.source import Directive, Source
@@ -87,7 +87,7 @@ class Name:
 
     @property
     def is_qualified(self) -> bool:
-        return self.ends[0] > self.span.start
+        return len(self.ends) < 2 or self.ends[-2] > self.span.start
 
     def prefix(self, count: int) -> Span:
         """The range of the first `count` parts."""
@@ -113,10 +113,21 @@ def macro_at(path: str, source: Source, run: Run, index: int) -> Macro:
     return Macro(token.text, anchor, span, args, called, statement, body, define)
 
 
-def qualified_names(path: str, source: Source) -> Iterator[Name]:
+def qualified_names(
+    path: str, source: Source, aliases: dict[str, tuple[str, ...]]
+) -> Iterator[Name]:
+    """`aliases` holds the namespace aliases met so far, and gains those of this file."""
     for run in source.runs:
         for index, token in enumerate(run.tokens):
-            if token.text in ROOTS and (name := _name_at(path, run, index)):
+            if (token.text in ROOTS or token.text in aliases) and (
+                name := _name_at(path, run, index)
+            ):
+                if token.text not in ROOTS:
+                    hidden = (name.span.start,) * (len(aliases[token.text]) - 1)
+                    parts = (*aliases[token.text], *name.parts[1:])
+                    name = replace(name, parts=parts, ends=(*hidden, *name.ends))
+                if name.before == "namespace alias":
+                    aliases[run.text(run.index_at(name.statement.start) + 1)] = name.parts
                 yield name
 
 

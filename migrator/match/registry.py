@@ -1,4 +1,4 @@
-"""Finds the rules. A rule is a module of a pack: its file names it and its docstring explains it."""
+"""Finds the rules. A rule is a module of a pack: named by its file, explained by its docstring."""
 
 from __future__ import annotations
 

@@ -74,8 +74,9 @@ class Walker:
                         self._emit("macro", macro.name, macro, macro.anchor)
 
     def lexical(self) -> None:
-        for path in self.unit.files:
-            for name in qualified_names(path, self.unit.source(path)):
+        aliases: dict[str, tuple[str, ...]] = {}
+        for path in reversed(self.unit.files):  # headers first, since they may declare aliases
+            for name in qualified_names(path, self.unit.source(path), aliases):
                 if not any((path, end) in self.unit.coverage.own for end in name.ends):
                     self._emit("name", name.key, name, name.span)
         self._emit("text", "", None, Span(self.unit.path, 0, 0))

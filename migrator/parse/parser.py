@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from migrator.discover.files import language_of
+from migrator.discover.includes import includes_in
 from migrator.discover.project import UNFINISHED, Project
 from migrator.errors import MigrateError
 from migrator.lex.source import lex
@@ -15,11 +18,12 @@ from migrator.parse.pch import Precompiled, ensure_sound
 from migrator.parse.toolchain import CUDA_DEFINES, Toolchain
 from migrator.parse.workers import Failure, Workers
 from migrator.release import Release
-from migrator.workspace import Workspace
+from migrator.workspace import Workspace, as_bytes
 
 MAX_NESTING = 200
 _R = TypeVar("_R")
-_WITH_VALUE = ("-isystem", "-iquote", "-include", "-idirafter", "-I", "-D", "-U")
+_FOLDER_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
+_WITH_VALUE = (*_FOLDER_FLAGS, "-include", "-D", "-U")
 
 
 class Parser:
@@ -39,7 +43,8 @@ class Parser:
     def job(self, workspace: Workspace, path: str, target: Release, *, stable: bool) -> Job:
         """Raises `MigrateError` if the source or one of its headers cannot be read."""
         project, language = self._project, language_of(path)
-        texts = {file: workspace.read(file) for file in project.includes.closure(workspace, path)}
+        closure = project.includes.closure(workspace, path)
+        texts = {file: self._text(workspace, file) for file in closure}
         editable = tuple(file for file in texts if file in self._own)
         if not stable:
             _check_nesting(editable, texts)
@@ -70,7 +75,17 @@ class Parser:
         flags += _preprocessor_flags(project.request.flags)
         flags = [flag for flag in flags if "TORCH_TARGET_VERSION" not in flag]
         flags = [flag for flag in flags if not flag.startswith("-DTORCH_STABLE_ONLY")]
-        return [f"-working-directory={project.request.root}", *flags]
+        return [_anchored(flag, project.request.root) for flag in flags]
+
+    def _text(self, workspace: Workspace, path: str) -> str:
+        """libclang finds a file that exists only in memory by its exact, absolute name alone."""
+        text, root = workspace.read(path), workspace.root
+        for name, quoted in includes_in(text):
+            header = self._project.includes.resolve(workspace, path, name, quoted)
+            if header and quoted and not (root / header).exists():
+                absolute = as_bytes(os.path.normpath(root / header))
+                text = text.replace(f'"{as_bytes(name)}"', f'"{absolute}"')
+        return text
 
     def run(
         self,
@@ -101,7 +116,7 @@ class Parser:
         return [results[index] for index in range(len(jobs))]
 
     def _ensure(self, headers: set[Precompiled]) -> set[Precompiled]:
-        listed, rebuilt = list(headers), set()
+        listed, rebuilt = list(headers), set[Precompiled]()
         if any(not header.is_built() for header in listed):
             self._progress("precompiling torch's headers (cached for later runs)")
         for index, result in self._workers.run(ensure_sound, listed):
@@ -119,7 +134,7 @@ def _check_nesting(paths: Sequence[str], texts: dict[str, str]) -> None:
     for path in paths:
         if max(run.depth for run in lex(texts[path]).runs) > MAX_NESTING:
             raise MigrateError(
-                f"{path} nests brackets deeper than the limit of {MAX_NESTING}; split the expression"
+                f"{path} nests brackets beyond the limit of {MAX_NESTING}; split the expression"
             )
 
 
@@ -130,6 +145,12 @@ def _shim_switches(language: str, texts: list[str]) -> list[str]:
     tests = (d for text in texts for d in lex(text).directives if d.name.startswith(("if", "el")))
     decides = any(token.text == "USE_CUDA" for each in tests for token in each.run.tokens)
     return [] if decides and language != "cuda" else ["-DUSE_CUDA"]
+
+
+def _anchored(flag: str, root: Path) -> str:
+    """A folder in a flag is relative to the project."""
+    option = next((each for each in _FOLDER_FLAGS if flag.startswith(each)), "")
+    return f"{option}{root / flag.removeprefix(option)}" if option else flag
 
 
 def _preprocessor_flags(flags: Sequence[str]) -> list[str]:

@@ -16,7 +16,7 @@ from clang import cindex
 from migrator.cache import cache_dir
 from migrator.errors import MigrateError
 from migrator.parse.toolchain import STANDINS, platform_flags
-from migrator.parse.tree import HEADER, SKIP_BODIES
+from migrator.parse.tree import HEADER, SKIP_BODIES, SOURCE
 
 KEPT = 24  # headers; each takes up to 200 MB
 
@@ -51,7 +51,8 @@ class Precompiled:
         try:
             if _checksum(self.file) != self.file.with_suffix(".sum").read_text("latin-1"):
                 return False
-            unit = cindex.Index.create().parse("probe", list(self.flags), [("probe", b"\n")])
+            probe = [("probe.cpp", b"\n")]
+            unit = cindex.Index.create().parse("probe.cpp", list(self.flags), probe, SOURCE)
         except (OSError, cindex.TranslationUnitLoadError):
             return False
         return not any(each.severity >= cindex.Diagnostic.Error for each in unit.diagnostics)
@@ -80,7 +81,8 @@ def _build(header: Precompiled) -> None:
     header.file.with_suffix(".sum").unlink(missing_ok=True)
     prelude.write_text(header.prelude)
     options = HEADER if header.bodies else HEADER | SKIP_BODIES
-    unit = cindex.Index.create().parse(str(prelude), list(header.arguments), options=options)
+    flags = [*header.arguments, *["-fpch-instantiate-templates"] * header.bodies]
+    unit = cindex.Index.create().parse(str(prelude), flags, options=options)
     if any(each.spelling == "'Python.h' file not found" for each in unit.diagnostics):
         raise MigrateError("Python.h is missing; install Python's headers (python3-dev)")
     unit.save(str(draft))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import zlib
 from collections.abc import Collection
+from functools import cache
 
 from migrator.parse.pch import Precompiled
 from migrator.parse.toolchain import CUDA_DEFINES, STANDINS, Toolchain
@@ -53,8 +55,13 @@ def _header(
         defines = "".join(f"#define {name} 1\n" for name in CUDA_DEFINES if name not in undefined)
         prelude = defines + _includes([str(STANDINS / "nvcc.h")]) + prelude
     stamp = f"{toolchain.version} {os.stat(toolchain.include / 'ATen/ATen.h').st_mtime_ns}"
-    stamp += f" {max(file.stat().st_mtime_ns for file in STANDINS.rglob('*.h'))}"
-    return Precompiled(prelude, toolchain.arguments(language), bodies, stamp)
+    return Precompiled(prelude, toolchain.arguments(language), bodies, f"{stamp} {_standins()}")
+
+
+@cache
+def _standins() -> int:
+    """clang does not notice when a system header changes, and an upgrade may change these."""
+    return zlib.crc32(b"".join(file.read_bytes() for file in sorted(STANDINS.rglob("*.h"))))
 
 
 def _includes(names: list[str]) -> str:

@@ -34,10 +34,12 @@ class _RangeList(ctypes.Structure):
 _VISITOR = ctypes.CFUNCTYPE(ctypes.c_int, cindex.Cursor, cindex.Cursor, ctypes.py_object)
 
 
-@_VISITOR
-def _collect(child: Any, _parent: Any, into: list[Any]) -> int:
+def _append(child: Any, _parent: Any, into: list[Any]) -> int:
     into.append(child)
     return 1
+
+
+_collect = _VISITOR(_append)
 
 
 @cache

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 from migrator.errors import MigrateError
 
 SECONDS_PER_TASK = 600
-_T, _R = TypeVar("_T"), TypeVar("_R")
+_T = TypeVar("_T")
+_R = TypeVar("_R")
 
 
 class Failure(NamedTuple):

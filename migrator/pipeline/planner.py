@@ -150,7 +150,7 @@ class Planner:
         return dataclasses.replace(job, rules=self._rules, ops=ops)
 
     def _alone(self, job: Job, findings: Iterable[Finding]) -> list[Finding]:
-        """Drops what is suppressed or rewritten away, and what stands in headers no longer included."""
+        """Drops what is suppressed, rewritten away, or in a header that is no longer included."""
         kept = [
             self._adjusted(finding, job.target)
             for finding in findings

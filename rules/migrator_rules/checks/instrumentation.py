@@ -18,7 +18,7 @@ from migrator.api import Finding, Macro, Unit, change, fix, on_macro, replace
 
 _LOST = {
     "C10_LOG_API_USAGE_ONCE": "API-usage logging (C10_LOG_API_USAGE_ONCE) is removed",
-    "RECORD_FUNCTION": "a profiler scope (RECORD_FUNCTION) is removed; the op itself is still recorded",
+    "RECORD_FUNCTION": "a profiler scope (RECORD_FUNCTION) is removed; the op is still recorded",
 }
 
 

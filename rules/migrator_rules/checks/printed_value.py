@@ -1,14 +1,14 @@
 """Prints sizes, devices and dtypes in messages as ATen did.
 
-The stable types have no `<<`, and `dtype()` prints a C++ type's name where `scalar_type()` does not.
+The stable types have no `<<`, and `dtype()` prints differently from `scalar_type()`.
 
 Before:
 
-    TORCH_CHECK(ok, "got ", x.sizes(), " on ", x.device());
+    TORCH_CHECK(ok, "got ", x.sizes());
 
 After:
 
-    STD_TORCH_CHECK(ok, "got ", stable_compat::show(x.sizes()), " on ", stable_compat::show(x.device()));
+    STD_TORCH_CHECK(ok, "got ", stable_compat::show(x.sizes()));
 """
 
 from __future__ import annotations

@@ -17,7 +17,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Unit, fix, keep, manual, on_call, replace, span_of
+from migrator.api import (
+    Call,
+    Finding,
+    Node,
+    Unit,
+    fix,
+    keep,
+    manual,
+    on_call,
+    on_node,
+    replace,
+    span_of,
+)
 
 # torch defines the stable accessors for these alone; any other type would fail at link time.
 _ELEMENT = re.compile(
@@ -44,6 +56,15 @@ def data_pointer(call: Call, unit: Unit) -> Iterator[Finding]:
     if spelled and element.is_const and _names_const(call, unit):
         edits.append(replace(spelled, f"std::remove_const_t<{spelled}>"))
     yield fix(*edits, preference=not read_only) if edits else keep(call)
+
+
+@on_node("MEMBER_REF_EXPR")
+def in_unused_template(node: Node, unit: Unit) -> Iterator[Finding]:
+    """Stable code must name a real member even where nothing instantiates the template."""
+    receiver = next((child for child in node.children if child.is_expression), None)
+    if node.declaration is None and receiver and receiver.type.is_tensor and node.anchor:
+        if unit.text(node.anchor) in ("data_ptr", "data") and not unit.calls_in(node.anchor):
+            yield fix(replace(node.anchor, "mutable_data_ptr"), preference=-1)
 
 
 def _names_const(call: Call, unit: Unit) -> bool:

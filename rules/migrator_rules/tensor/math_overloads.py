@@ -46,6 +46,13 @@ def standard_overload(call: Call, unit: Unit) -> Iterator[Finding]:
             yield fix(at=call, includes=[header])
 
 
+@on_call("abs")
+def integer_abs(call: Call, unit: Unit) -> Iterator[Finding]:
+    """Under GCC, ATen brings the other overloads by a path that clang does not take."""
+    if not call.callee.in_project and unit.language != "cuda":
+        yield fix(at=call, includes=["<stdlib.h>"])
+
+
 @on_call("c10::*", "c10_complex_math::*")
 def aten_overload(call: Call, unit: Unit) -> Iterator[Finding]:
     if call.callee.file.endswith(_ATEN_MATH) and call.form == "function":
