@@ -68,6 +68,10 @@ def _declaration(encoder: Node, unit: Unit) -> Iterator[Finding]:
     if not (made and is_new and is_local(encoder) and encoder.statement) or flow.writes(encoder):
         yield manual(encoder, "this encoder outlives one pass, or is shared", _ONE_VARIABLE)
         return
+    if any(each.name == "runCommandBlock" for each in encoder.ancestors()):
+        why = "the shim gives no encoder inside a command block"
+        yield manual(encoder, why, "Use the kernel function's setArg and dispatch.")
+        return
     actions = {step.action for step in own_steps(encoder, unit)}
     if actions and not actions.intersection(DISPATCHES) and not escapes(encoder, unit):
         yield manual(encoder, "what is set here is dispatched somewhere else", _ONE_VARIABLE)

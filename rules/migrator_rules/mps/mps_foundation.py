@@ -21,6 +21,7 @@ from migrator.api import (
     Call,
     Finding,
     Node,
+    Span,
     Unit,
     fix,
     manual,
@@ -28,7 +29,9 @@ from migrator.api import (
     on_node,
     on_unit,
     quote,
+    remove,
     replace,
+    span_of,
 )
 from migrator_rules.mps.reading.flow import flow_of, user_of
 from migrator_rules.mps.reading.objc import Message, is_nil, on_message, type_name
@@ -42,7 +45,9 @@ _FIELD = re.compile(r"%(?:@|s|(?:l{0,2}|z)[diu])")
 
 @on_node("OBJC_STRING_LITERAL")
 def literal(node: Node, unit: Unit) -> Iterator[Finding]:
-    yield fix(replace(node, re.sub(r'(^|\s)@"', r'\1"', node.text)))
+    path = span_of(node).path
+    marked = (token for token in unit.piece(span_of(node)).tokens if token.text.startswith("@"))
+    yield from (fix(remove(Span(path, token.start, token.start + 1))) for token in marked)
 
 
 @on_message(*FROM_C_STRING)

@@ -43,9 +43,9 @@ def pointer_type(name: Name, unit: Unit) -> Iterator[Finding]:
 
 @on_call(*(_CLASS + each for each in ("runCommandBlock", "startEncoding", "setArg", "dispatch")))
 def method(call: Call, unit: Unit) -> Iterator[Finding]:
-    if not call.receiver or not call.receiver.dereferenced or not call.receiver.span:
+    kernel, args = call.receiver.span if call.receiver else None, call.args
+    if kernel is None or not call.receiver or not call.receiver.dereferenced:
         return
-    kernel, args = call.receiver.span, call.args
     if call.name == "runCommandBlock":
         yield fix(replace(call, f"stable_compat::mps_encode({kernel}, {args[0]})"))
     elif call.name == "startEncoding":

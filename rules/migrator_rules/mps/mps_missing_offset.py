@@ -19,7 +19,6 @@ from migrator.api import Finding, Unit, change, note, on_unit
 from migrator_rules.mps.reading.buffers import Offset, bindings_of, ignores_storage_offset
 from migrator_rules.mps.reading.flow import flow_of
 from migrator_rules.mps.reading.objc import is_metal
-from migrator_rules.mps.reading.steps import steps_of
 
 _CURED = (
     "a buffer was bound without its tensor's storage offset, so a view gave wrong results; "
@@ -31,9 +30,8 @@ _CHECK = "If a view can reach this kernel, add storage_offset() * element_size()
 
 @on_unit()
 def missing_offsets(unit: Unit) -> Iterator[Finding]:
-    for step in steps_of(unit).values() if is_metal(unit) else ():
-        for binding in filter(None, map(bindings_of(unit).get, step.args)):
-            if binding.kind is Offset.MISSING:
-                yield change(step.node, _CURED)
-            elif binding.kind is Offset.EXACT and ignores_storage_offset(binding, flow_of(unit)):
-                yield note(step.node, _KEPT, _CHECK)
+    for binding in bindings_of(unit).values() if is_metal(unit) else ():
+        if binding.kind is Offset.MISSING:
+            yield change(binding.buffer, _CURED)
+        elif binding.kind is Offset.EXACT and ignores_storage_offset(binding, flow_of(unit)):
+            yield note(binding.buffer, _KEPT, _CHECK)

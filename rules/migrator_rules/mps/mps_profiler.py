@@ -18,7 +18,7 @@ from migrator_rules.mps.reading.statements import drop
 _LOST = "the kernel no longer reports to torch's MPS profiler; the stable ABI has no hook for it"
 
 
-@on_call("at::mps::MPSProfiler::beginProfileKernel", "at::mps::MPSProfiler::endProfileKernel")
+@on_call("at::mps::*MPSProfiler::beginProfileKernel", "at::mps::*MPSProfiler::endProfileKernel")
 def profiler(call: Call, unit: Unit) -> Iterator[Finding]:
     edit = drop(call.node, unit)
     yield fix(edit, *_its_comment(edit.span, unit))

@@ -19,6 +19,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from migrator.api import (
+    Detached,
     Finding,
     Node,
     Port,
@@ -28,7 +29,6 @@ from migrator.api import (
     note,
     on_project,
     on_unit,
-    remove,
     replace,
     span_of,
 )
@@ -45,15 +45,13 @@ from migrator_rules.mps.shader_files import Move
 def lookups(unit: Unit) -> Iterator[Finding]:
     for number, shader in enumerate(shared_shaders(unit) if is_metal(unit) else ()):
         move = _plan(shader, f"migrate_shader_placeholder_{number}", unit)
-        # Other ops still include the header, so no rule may port it. `move_kernels` rewrites it.
-        edits = [remove(Span(shader.path, 0, len(unit.source(shader.path).text)))]
         for call, name in shader.lookups.values():
             source = _qualifier(shader.holder, call.node) + move.placeholder
             text = f"stable_compat::mps_kernel<{source}>({name})"
             for other in (each for each in call.args if each != name):
                 text = after_effects(other, text)
-            edits.append(replace(call, text))
-        yield fix(*edits, at=edits[-1].span, facts=[move])
+            yield fix(replace(call, text))
+        yield fix(at=Span(unit.path, 0, 0), facts=[move, Detached(shader.path)])
 
 
 def _plan(shader: SharedShader, placeholder: str, unit: Unit) -> Move:

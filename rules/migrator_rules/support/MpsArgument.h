@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // What a kernel gets at one buffer index: a tensor, or a copy of some bytes.
 class MpsArgument {
  public:
@@ -39,4 +38,3 @@ class MpsArgument {
   std::optional<torch::stable::Tensor> tensor_;
   std::string bytes_;
 };
-#endif

@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Remembers a kernel and its arguments, and encodes them at each dispatch.
 // As on a Metal encoder, they may be set in any order and stay set.
 class MpsEncoder {
@@ -19,16 +18,14 @@ class MpsEncoder {
     (args_.insert_or_assign(index++, stable_compat::MpsArgument(args)), ...);
   }
 
+  void dispatch_threads(stable_compat::MpsSize grid) const {
+    encode([&] { stable_compat::mps_dispatch_threads(kernel_, grid); });
+  }
+
   void dispatch_threads(
       stable_compat::MpsSize grid,
-      std::optional<stable_compat::MpsSize> group = std::nullopt) const {
-    stable_compat::mps_encode(kernel_, [&] {
-      STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(kernel_));
-      for (const auto& [index, arg] : args_) {
-        arg.bind(kernel_, index);
-      }
-      stable_compat::mps_dispatch_threads(kernel_, grid, group);
-    });
+      stable_compat::MpsSize group) const {
+    encode([&] { stable_compat::mps_dispatch_threads(kernel_, grid, group); });
   }
 
   void dispatch_threadgroups(
@@ -38,7 +35,17 @@ class MpsEncoder {
   }
 
  private:
+  template <typename Dispatch>
+  void encode(const Dispatch& dispatch) const {
+    stable_compat::mps_encode(kernel_, [&] {
+      STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(kernel_));
+      for (const auto& [index, arg] : args_) {
+        arg.bind(kernel_, index);
+      }
+      dispatch();
+    });
+  }
+
   AOTIMetalKernelFunctionHandle kernel_ = nullptr;
   std::map<unsigned, stable_compat::MpsArgument> args_;
 };
-#endif

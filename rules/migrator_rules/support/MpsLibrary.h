@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Metal source that is compiled when its first kernel is asked for.
 class MpsLibrary {
  public:
@@ -19,4 +18,3 @@ class MpsLibrary {
   std::string source_;
   std::atomic<AOTIMetalShaderLibraryHandle> library_{nullptr};
 };
-#endif

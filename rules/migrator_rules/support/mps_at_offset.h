@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // A view that binds the tensor's own buffer at `offset` bytes from its start.
 inline torch::stable::Tensor mps_at_offset(
     const torch::stable::Tensor& tensor,
@@ -17,4 +16,3 @@ inline torch::stable::Tensor mps_at_offset(
       &view));
   return torch::stable::Tensor(view);
 }
-#endif

@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // The library for this Metal source, compiled once per process. If it does not
 // compile: null, with the compiler's message in `error`.
 inline AOTIMetalShaderLibraryHandle mps_compile(
@@ -19,4 +18,3 @@ inline AOTIMetalShaderLibraryHandle mps_compile(
   }
   return library;
 }
-#endif

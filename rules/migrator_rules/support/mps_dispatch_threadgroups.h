@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Runs that many whole threadgroups of the given size.
 inline void mps_dispatch_threadgroups(
     AOTIMetalKernelFunctionHandle kernel,
@@ -7,4 +6,3 @@ inline void mps_dispatch_threadgroups(
   stable_compat::mps_dispatch_threads(
       kernel, stable_compat::mps_threads(groups, group), group);
 }
-#endif

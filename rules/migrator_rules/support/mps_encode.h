@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Runs `encode` on the queue of the current MPS stream, as encoding must be.
 // It may not call an op on MPS tensors, which would wait for that same queue.
 template <typename Encode>
@@ -21,4 +20,3 @@ void mps_encode(AOTIMetalKernelFunctionHandle kernel, const Encode& encode) {
     std::rethrow_exception(call.thrown);
   }
 }
-#endif

@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // The library's kernel of that name, or null. Torch caches its pipeline.
 inline AOTIMetalKernelFunctionHandle mps_find_kernel(
     AOTIMetalShaderLibraryHandle library,
@@ -10,4 +9,3 @@ inline AOTIMetalKernelFunctionHandle mps_find_kernel(
   }
   return kernel;
 }
-#endif

@@ -1,8 +1,6 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // The kernel of that name in a shader header's source, which is compiled once.
 template <const char* Source>
 AOTIMetalKernelFunctionHandle mps_kernel(const std::string& name) {
   static stable_compat::MpsLibrary library(Source);
   return library.kernel(name);
 }
-#endif

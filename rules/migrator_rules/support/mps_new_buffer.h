@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Device memory of that many bytes: a copy of `bytes`, or zeros.
 inline torch::stable::Tensor mps_new_buffer(
     size_t size,
@@ -13,4 +12,3 @@ inline torch::stable::Tensor mps_new_buffer(
   return torch::stable::to(
       host, torch::stable::Device(torch::headeronly::DeviceType::MPS));
 }
-#endif

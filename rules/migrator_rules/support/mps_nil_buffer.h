@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Binds as nil: an empty MPS tensor has no Metal buffer.
 inline torch::stable::Tensor mps_nil_buffer() {
   const int64_t size = 0, stride = 1;
@@ -13,4 +12,3 @@ inline torch::stable::Tensor mps_nil_buffer() {
       &handle));
   return torch::stable::Tensor(handle);
 }
-#endif

@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Binds tensors and values to consecutive buffer indices, from `index` on.
 template <typename... Args>
 void mps_set_args(
@@ -7,4 +6,3 @@ void mps_set_args(
     const Args&... args) {
   (stable_compat::MpsArgument(args).bind(kernel, index++), ...);
 }
-#endif

@@ -1,4 +1,3 @@
-#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 // Waits for the work on the current MPS stream, as a copy to the host must.
 inline void mps_synchronize() {
   using torch::headeronly::DeviceType;
@@ -9,4 +8,3 @@ inline void mps_synchronize() {
       torch::stable::Device(DeviceType::MPS));
   torch::stable::to(byte, torch::stable::Device(DeviceType::CPU));
 }
-#endif

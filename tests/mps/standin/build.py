@@ -1,4 +1,4 @@
-"""Compiles the stand-in, shaders and ported host code with g++, each once."""
+"""Compiles the stand-in and shaders with g++, each once."""
 
 from __future__ import annotations
 
@@ -53,12 +53,3 @@ def shader(metal: str) -> Path:
     flags = ["-fsingle-precision-constant", "-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing"]
     arguments = ["-std=c++17", "-w", *flags, f"-I{HERE / 'metal'}", "-"]
     return _library("shader", _own_sources(), arguments, to_cpp(metal).encode())
-
-
-def host(sources: Sequence[Path], flags: Sequence[str] = ()) -> Path:
-    """Ported sources as one library. They must be plain C++ by now, whatever their suffix."""
-    common = ["-std=c++17", *flags, *_WITH_TORCH]
-    expanded = subprocess.run(
-        ["g++", "-E", "-P", "-x", "c++", *common, *sources], capture_output=True
-    )
-    return _library("host", [expanded.stdout], [*map(str, sources), *common, "-ltorch_cpu"])
