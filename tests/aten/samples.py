@@ -38,6 +38,7 @@ BY_NAME = {
     ("rounding_mode", "str?"): ('"floor"', "floor"),
     ("reduce", "str"): ('"add"', "add"),
 }
+ACTIVATIONS = ("leaky_relu", "elu", "softplus", "hardtanh")  # these need both signs
 VECTORS = ("vec", "vec1", "vec2")
 
 
@@ -107,6 +108,7 @@ def tensor(op, name, dtype, shape):
     elif name in ("start", "end") and "space" in op:
         shape = ()
     values = torch.rand(shape, generator=generator, dtype=torch.double) * 6 + 1
+    values = values - 4 if op.startswith(ACTIVATIONS) else values
     values = values < 4 if dtype == torch.bool else values.to(dtype)
     return values.mT if len(shape) > 1 else values  # strides must carry over too
 

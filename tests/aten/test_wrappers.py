@@ -17,7 +17,15 @@ DTYPES = [
 ]
 SHAPES = [(), (3, 3)]
 NUMBERS = [True, 0, 1, 2, -3, 300, 2**53 + 1, 0.1, 0.5, -0.5, -1.0, 2.5]
-SEVERAL = [(1, 1, 1), (0, 1, 1), (2, 7, 2), (-3, 300, 7), (2, 4.5, 0.5), (0.1, 2.5, 0.3)]
+SEVERAL = [
+    (1, 1, 1),
+    (0, 1, 1),
+    (-1, 6, 1),
+    (2, 7, 2),
+    (-3, 300, 7),
+    (2, 4.5, 0.5),
+    (0.1, 2.5, 0.3),
+]
 SEVERAL += [(True, True, True), (5, -2, -2), (2**53 + 1, 2**53 + 8, 3)]
 # Their work grows with the number, or they overflow with it.
 SMALL_NUMBERS_ONLY = (
@@ -206,6 +214,8 @@ def numbers_for(case):
     for numbers in [(number,) for number in NUMBERS] if single else SEVERAL:
         if case.key.startswith(SMALL_NUMBERS_ONLY) and single and not 0 <= numbers[0] < 300:
             continue
+        if case.key.startswith("softplus") and numbers[0] == 0:
+            continue  # it divides by beta
         if case.wrapper.lowering.covers(knowledge(case, numbers)):
             yield numbers
 

@@ -18,8 +18,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Unit, on_call
-from migrator_rules.aten.calls import call_op, form_of
+from migrator.api import Call, Finding, Unit, fix, on_call, replace, span_of
+from migrator_rules.aten.calls import call_op, form_named, form_of
 
 # These have schemas, but the stable ABI answers them without the dispatcher.
 _QUERIES = frozenset({"size", "stride", "numel", "is_floating_point", "is_complex", "item"})
@@ -36,3 +36,12 @@ def port_op(call: Call, unit: Unit) -> Iterator[Finding]:
         names = [parameter.name for parameter in form.parameters]
         operands.insert(names.index("self"), call.receiver)
     yield from call_op(call, form, operands, unit, first=call.receiver)
+
+
+@on_call("at::var", "at::std", "at::var_mean", "at::std_mean", "at::Tensor::var", "at::Tensor::std")
+def port_single_dim(call: Call, unit: Unit) -> Iterator[Finding]:
+    """ATen adds `var(int dim)` so that C++ does not take the dim for `bool unbiased`."""
+    if (dim := call.argument("dim")) and dim.type.is_integer:
+        form = form_named(f"{call.name}.correction", unit)
+        yield from call_op(call, form, call.operands, unit, first=call.receiver)
+        yield fix(replace(span_of(dim), f"stable_compat::OptionalInts({span_of(dim)})"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from migrator.api import Call, Finding, Helper, Node, Unit, change, fix, manual, replace
 from migrator_rules.aten.ops.cpp_types import schema_type
-from migrator_rules.aten.ops.form import Form, forms, resolve
+from migrator_rules.aten.ops.form import Form, forms, resolve, resolve_forwarder
 from migrator_rules.aten.ops.lowering import Known
 from migrator_rules.aten.ops.native import Given, native_name
 from migrator_rules.aten.ops.schema import Argument, catalog
@@ -19,6 +19,10 @@ _IN_PYTHON = "Do this step in Python, or compose it from ops that take only tens
 def form_of(call: Call, unit: Unit) -> Form | None:
     """The op that a function of `at` or `torch`, or a method of a tensor, stands for."""
     scope = call.qualified.rpartition("::")[0]
+    if scope in ("torch::fft", "torch::linalg", "torch::special"):
+        name = f"{scope.removeprefix('torch::')}_{call.name}"
+        types = [each.type.name for each in call.callee.params]
+        return resolve_forwarder(catalog(unit.torch_include), name, types)
     if scope not in ("at", "torch", "at::Tensor") or call.template_span or call.operator:
         return None
     parameters = [(each.name, each.type.name) for each in call.callee.params]

@@ -77,6 +77,15 @@ def port_literal(call: Call, unit: Unit) -> Iterator[Finding]:
         yield call_helper(call, "stable_compat::tensor_from", call.args, unit)
 
 
+@on_call("at::tensor")
+def port_typed_literal(call: Call, unit: Unit) -> Iterator[Finding]:
+    declared = call.callee.params[0].type
+    element = declared.arguments[0] if declared.arguments else declared
+    if element.is_integer or element.is_floating:
+        name = "int64_t" if element.is_int64 else element.name
+        yield call_helper(call, f"stable_compat::tensor_of<{name}>", call.args, unit)
+
+
 @on_call("torch::detail::TensorDataContainer::TensorDataContainer")
 def keep_literal_data(call: Call, unit: Unit) -> Iterator[Finding]:
     yield keep(call)

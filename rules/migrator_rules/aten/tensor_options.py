@@ -52,6 +52,11 @@ def port_chain_start(call: Call, unit: Unit) -> Iterator[Finding]:
     yield call_helper(call, f"{_TYPE}().{call.name}", call.args, unit)
 
 
+@on_call("c10::get_default_dtype", "c10::get_default_dtype_as_scalartype")
+def port_default_dtype(call: Call, unit: Unit) -> Iterator[Finding]:
+    yield call_helper(call, "stable_compat::default_dtype", [], unit)
+
+
 @on_call("c10::TensorOptions::*")
 def keep_member(call: Call, unit: Unit) -> Iterator[Finding]:
     known = _SETTERS if call.args else _GETTERS

@@ -56,6 +56,18 @@ def resolve(
     return None
 
 
+def resolve_forwarder(catalog: Catalog, name: str, cpp_types: Sequence[str]) -> Form | None:
+    """The form behind a function that passes its parameters on in order, under other names."""
+    declared = [schema_type(each) for each in cpp_types]
+    for schema in catalog.overloads(name.removesuffix("_out")):
+        form = next(forms(schema, catalog))
+        passed, rest = form.parameters[: len(declared)], form.parameters[len(declared) :]
+        if form.name == name and [each.type for each in passed] == declared:
+            if all(each.default is not None for each in rest):
+                return form
+    return None
+
+
 def _pack_options(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
     names = tuple(argument.name for argument in arguments)
     start = next((at for at in range(len(names)) if names[at : at + 4] == OPTION_FIELDS), None)
