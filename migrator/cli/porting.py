@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from migrator import report
 from migrator.cli import options
-from migrator.cli.progress import Progress, say, say_waiting
+from migrator.cli.progress import Progress, say
 from migrator.errors import MigrateError
 from migrator.pipeline import plan
 from migrator.request import Request
@@ -78,7 +78,7 @@ def _port(request: Request, out: Path | None) -> Outcome:
 
     if not request.root.is_dir():
         raise MigrateError(f"{request.root} is not a folder; name the project with -C")
-    with write.locked(request.root, on_wait=say_waiting):
+    with write.locked(request.root, on_wait=say):
         for line in write.recover(request.root):
             say(line)
         with Progress() as progress:

@@ -10,10 +10,6 @@ def say(text: str) -> None:
     print(f"migrate: {text}", file=sys.stderr, flush=True)
 
 
-def say_waiting() -> None:
-    say("waiting for another run in this project to finish")
-
-
 class Progress:
     def __init__(self) -> None:
         self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"

@@ -6,7 +6,7 @@ import argparse
 import sys
 
 from migrator.cli import options
-from migrator.cli.progress import say, say_waiting
+from migrator.cli.progress import say
 from migrator.request import Request
 
 
@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
     request = options.request_from(args)
     if args.diff or args.check or not request.root.is_dir():
         return _consolidate(request, diff=args.diff, check=args.check)
-    with write.locked(request.root, on_wait=say_waiting):
+    with write.locked(request.root, on_wait=say):
         for line in write.recover(request.root):
             say(line)
         return _consolidate(request, diff=False, check=False)
