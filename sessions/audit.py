@@ -34,8 +34,8 @@ def audit(session):
     if stable["unstable_symbols"] or not stable["stable"]:
         session.error(f"The ported library is not stable: {stable['unstable_symbols']}")
     minimum = tuple(int(part) for part in stable["min_torch_version"].split(".")[:2])
-    if minimum > FLOOR:
+    if minimum != FLOOR:
         session.error(
-            f"The ported library needs torch {stable['min_torch_version']}, above its target, "
+            f"The ported library needs torch {stable['min_torch_version']}, not its target, "
             f"for {stable['version_defining_symbols']}"
         )

@@ -32,6 +32,7 @@ _ROCM_MACROS = [
 _CUDA_ONLY = re.compile(
     r"<(?:cuda|cub/|nv)[\w/.]*>|<<<|\b(?:cu(?:da|blas|sparse|dnn)?[A-Z]\w*|_*nv_\w+|asm)\b"
 )
+_SYSTEM_INCLUDE = re.compile(r'#\s*include\s*(?=<|"hip/)')
 _STRING = re.compile(r'"(?:\\.|[^"\\])*"')
 
 
@@ -51,7 +52,7 @@ def _defuse_system_includes(folder):
     """Turn `#include <x>` into plain text, since ROCm's headers need not be installed."""
     for path in folder.rglob("*"):
         if path.is_file():
-            path.write_text(re.sub(r"#\s*include\s*<", "include <", path.read_text()))
+            path.write_text(_SYSTEM_INCLUDE.sub("include ", path.read_text()))
 
 
 @nox.session(python=False)

@@ -1,0 +1,152 @@
+// Stable ABI of torch 2.14.
+#undef TORCH_TARGET_VERSION
+#define TORCH_TARGET_VERSION 0x020e000000000000
+#ifndef USE_MPS
+#define USE_MPS
+#endif
+
+#include <torch/csrc/inductor/aoti_torch/c/shim_mps.h>
+#include <torch/csrc/stable/c/shim.h>
+#include <torch/csrc/stable/library.h>
+#include <torch/csrc/stable/macros.h>
+#include <torch/csrc/stable/ops.h>
+#include <torch/csrc/stable/tensor.h>
+#include <torch/headeronly/core/ScalarType.h>
+#include <torch/headeronly/util/Exception.h>
+
+#include "../../../../shaders/roi_align_metal_shader.h"
+#include "../geometry.h"
+#include "../stable_compat.h"
+
+namespace roi_ops {
+namespace {
+
+constexpr int64_t kGroupSize = 256;
+
+void check_inputs(const torch::stable::Tensor& maps, const torch::stable::Tensor& rois) {
+  STD_TORCH_CHECK(
+      maps.dim() == 4, "expected a 4-dimensional tensor, got ", stable_compat::show(maps.sizes()));
+  STD_TORCH_CHECK(
+      rois.dim() == 2 && rois.size(1) == kRoiColumns,
+      "rois must have shape [K, 5], got ",
+      stable_compat::show(rois.sizes()));
+  STD_TORCH_CHECK(rois.device() == maps.device(), "all tensors must be on the same device");
+  STD_TORCH_CHECK(
+      rois.scalar_type() == maps.scalar_type(),
+      "rois must have dtype ",
+      maps.scalar_type(),
+      ", got ",
+      rois.scalar_type());
+  STD_TORCH_CHECK(
+      maps.scalar_type() == torch::headeronly::ScalarType::Float ||
+          maps.scalar_type() == torch::headeronly::ScalarType::Half ||
+          maps.scalar_type() == torch::headeronly::ScalarType::BFloat16,
+      "MPS supports float, half and bfloat16, got ",
+      maps.scalar_type());
+}
+
+torch::stable::Tensor roi_align_forward(
+    const torch::stable::Tensor& input,
+    const torch::stable::Tensor& rois,
+    double spatial_scale,
+    int64_t pooled_height,
+    int64_t pooled_width,
+    int64_t sampling_ratio,
+    bool aligned) {
+  check_inputs(input, rois);
+  const Shape shape{
+      input.size(0),
+      input.size(1),
+      input.size(2),
+      input.size(3),
+      rois.size(0),
+      pooled_height,
+      pooled_width};
+  STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
+
+  torch::stable::Tensor output =
+      torch::stable::new_empty(input, {shape.boxes, shape.channels, pooled_height, pooled_width});
+  if (output.numel() == 0) {
+    return output;
+  }
+  STD_TORCH_CHECK(output.numel() <= INT32_MAX, "too many bins for one MPS launch");
+
+  const torch::stable::Tensor maps = stable_compat::contiguous(input);
+  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const float scale = static_cast<float>(spatial_scale);
+  const int32_t ratio = clamp_index(sampling_ratio, kMaxCoordinate);
+  const int64_t groups = (output.numel() + kGroupSize - 1) / kGroupSize;
+
+  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel<roi_align_metal_shader>(
+      "roi_align_forward_" + stable_compat::metal_type_name(input));
+  stable_compat::mps_encode(pipeline, [&] {
+    STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));
+    STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_set_arg_tensor(pipeline, 0, maps.get()));
+    STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_set_arg_tensor(pipeline, 1, boxes.get()));
+    STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_set_arg_tensor(pipeline, 2, output.get()));
+    STABLE_TORCH_ERROR_CODE_CHECK(torch_mps_set_arg_bytes(pipeline, 3, &shape, sizeof(Shape)));
+    STABLE_TORCH_ERROR_CODE_CHECK(torch_mps_set_arg_bytes(pipeline, 4, &scale, sizeof(float)));
+    STABLE_TORCH_ERROR_CODE_CHECK(torch_mps_set_arg_bytes(pipeline, 5, &ratio, sizeof(int32_t)));
+    STABLE_TORCH_ERROR_CODE_CHECK(torch_mps_set_arg_bytes(pipeline, 6, &aligned, sizeof(bool)));
+    stable_compat::mps_dispatch_threadgroups(
+        pipeline, stable_compat::MpsSize(groups, 1, 1), stable_compat::MpsSize(kGroupSize, 1, 1));
+  });
+  return output;
+}
+
+torch::stable::Tensor roi_align_backward(
+    const torch::stable::Tensor& grad,
+    const torch::stable::Tensor& rois,
+    double spatial_scale,
+    int64_t batch_size,
+    int64_t height,
+    int64_t width,
+    int64_t sampling_ratio,
+    bool aligned) {
+  check_inputs(grad, rois);
+  STD_TORCH_CHECK(grad.size(0) == rois.size(0), "grad must have one row per box");
+  const Shape shape{
+      batch_size, grad.size(1), height, width, rois.size(0), grad.size(2), grad.size(3)};
+  STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
+
+  // Metal has atomics for float only.
+  torch::stable::Tensor grad_input = torch::stable::new_zeros(
+      grad, {batch_size, shape.channels, height, width}, torch::headeronly::ScalarType::Float);
+  if (grad.numel() == 0) {
+    return torch::stable::to(grad_input, grad.scalar_type());
+  }
+
+  // Overlapping boxes add to the same cells, in no fixed order.
+
+  STD_TORCH_CHECK(grad.numel() <= INT32_MAX, "too many bins for one MPS launch");
+  const torch::stable::Tensor bins = stable_compat::contiguous(grad);
+  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const float scale = static_cast<float>(spatial_scale);
+  const int32_t ratio = clamp_index(sampling_ratio, kMaxCoordinate);
+  const int64_t groups = (grad.numel() + kGroupSize - 1) / kGroupSize;
+
+  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel<roi_align_metal_shader>(
+      "roi_align_backward_" + stable_compat::metal_type_name(grad));
+  stable_compat::mps_encode(pipeline, [&] {
+    STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));
+    STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_set_arg_tensor(pipeline, 0, bins.get()));
+    STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_set_arg_tensor(pipeline, 1, boxes.get()));
+    STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_set_arg_tensor(pipeline, 2, grad_input.get()));
+    STABLE_TORCH_ERROR_CODE_CHECK(torch_mps_set_arg_bytes(pipeline, 3, &shape, sizeof(Shape)));
+    STABLE_TORCH_ERROR_CODE_CHECK(torch_mps_set_arg_bytes(pipeline, 4, &scale, sizeof(float)));
+    STABLE_TORCH_ERROR_CODE_CHECK(torch_mps_set_arg_bytes(pipeline, 5, &ratio, sizeof(int32_t)));
+    STABLE_TORCH_ERROR_CODE_CHECK(torch_mps_set_arg_bytes(pipeline, 6, &aligned, sizeof(bool)));
+    stable_compat::mps_dispatch_threadgroups(
+        pipeline, stable_compat::MpsSize(groups, 1, 1), stable_compat::MpsSize(kGroupSize, 1, 1));
+  });
+  return torch::stable::to(grad_input, grad.scalar_type());
+}
+
+} // namespace
+
+STABLE_TORCH_LIBRARY_IMPL(roi_ops, MPS, m) {
+  m.impl("roi_align", TORCH_BOX(&roi_align_forward));
+  m.impl("_roi_align_backward", TORCH_BOX(&roi_align_backward));
+}
+
+} // namespace roi_ops
