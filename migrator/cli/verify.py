@@ -18,7 +18,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="REF|DIR",
         help="the project before the port (default: HEAD, less the commits that --commit made)",
     )
-    add("--run", metavar="COMMAND", help='record the calls of a test run, such as "pytest tests"')
+    add(
+        "--run",
+        dest="tests",
+        metavar="COMMAND",
+        help='record the calls of a test run, such as "pytest tests"',
+    )
     add("--examples", metavar="FILE", type=Path, help="record the calls of a Python script")
     add("--calls", metavar="FILE", type=Path, help="replay the calls that --save-calls stored")
     add("--save-calls", metavar="FILE", type=Path, help="store the recorded calls")
@@ -53,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
         after=after,
         work=(args.work or scratch.default_folder(request.root)).resolve(),
         build=args.build,
-        run=args.run,
+        run=args.tests,
         examples=args.examples,
         calls=args.calls,
         save_calls=args.save_calls,

@@ -23,7 +23,7 @@ class Call:
     parameters: list[str]  # their names, as far as they are known
     required: int  # how many of them have no default
     autocast: str | None  # the dtype, if autocast was on
-    kind: str  # alike for calls that differ only in sizes and numbers
+    form: str  # alike for calls that differ only in sizes, dtypes, strides and values
     arguments: bytes  # (args, kwargs), as torch.save writes them
     raised: bool = False
 

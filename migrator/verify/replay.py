@@ -16,7 +16,7 @@ from migrator.verify.observation import Observation
 from migrator.verify.recording import Call, Recording
 from migrator.verify.variants import AS_RECORDED, Variant, variants_of
 
-_KINDS_VARIED = 6  # for each op and backend; its other calls are replayed as they are
+_FORMS_VARIED = 4  # for each op and backend; its other calls are replayed as they are
 _ENVIRONMENT = {
     # glibc does not fill the blocks that it hands out from this cache.
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
@@ -51,7 +51,7 @@ def choose_cases(recording: Recording) -> list[Case]:
         by_op[call.target, call.backend].append(number)
     cases = []
     for numbers in by_op.values():
-        varied = _one_of_each_kind(recording.calls, numbers)
+        varied = _one_of_each_form(recording.calls, numbers)
         for number in numbers:
             call = recording.calls[number]
             variants = _variants(call) if number in varied else [AS_RECORDED]
@@ -59,11 +59,11 @@ def choose_cases(recording: Recording) -> list[Case]:
     return sorted(cases, key=lambda case: case.call.device not in ("cpu", "any"))
 
 
-def _one_of_each_kind(calls: list[Call], numbers: list[int]) -> list[int]:
+def _one_of_each_form(calls: list[Call], numbers: list[int]) -> list[int]:
     first: dict[str, int] = {}
     for number in sorted(numbers, key=lambda each: calls[each].raised):
-        first.setdefault(calls[number].kind, number)
-    return list(first.values())[:_KINDS_VARIED]
+        first.setdefault(calls[number].form, number)
+    return list(first.values())[:_FORMS_VARIED]
 
 
 def _variants(call: Call) -> list[Variant]:

@@ -152,11 +152,12 @@ class Session:
         calls, results = self.work / "calls.zip", self.work / "results"
         recording.save(calls)
         cases = choose_cases(recording)
-        if cases:
-            self.say(f"replaying {count(len(recording.calls), 'call')} as {len(cases)} cases")
-        else:
+        if not cases:
             self.notes.append("no calls were given; pass --run or --examples to compare behaviour")
+        work = f"{count(len(recording.calls), 'call')} as {count(len(cases), 'case')}"
+        self.say(f"replaying {work} on the old build")
         old = replay(self.old, calls, cases, results / "before")
+        self.say("replaying them on the new build")
         try:
             new = replay(self.new, calls, cases, results / "after", old)
         except BuildError as error:

@@ -36,8 +36,9 @@ class Sampler:
         device = device_of(tensors)
         autocast = _autocast(device)
         try:
-            kind = repr([len(args), *kwargs, autocast, *map(_kind, values)])
-            if not self._is_wanted((target, device), kind, repr(list(map(_detail, values))), error):
+            form = repr([len(args), *kwargs, autocast, *map(_form, values)])
+            kind, detail = (repr([form, *map(of, values)]) for of in (_kind, _detail))
+            if not self._is_wanted((target, device), kind, detail, error):
                 return None
             if sum(map(_size, tensors)) > MAX_CALL_MIB << 20:
                 self._skipped(target, f"their tensors are over {MAX_CALL_MIB} MiB")
@@ -55,7 +56,7 @@ class Sampler:
             parameters=parameters,
             required=required,
             autocast=autocast,
-            kind=hashlib.sha256(kind.encode()).hexdigest()[:12],
+            form=hashlib.sha256(form.encode()).hexdigest()[:12],
             arguments=data,
         )
 
@@ -95,11 +96,16 @@ def _autocast(device: str) -> str | None:
     return None
 
 
+def _form(value: Any) -> object:
+    """What the replay cannot get by varying another call."""
+    return (value.dim(), value.numel() == 0) if isinstance(value, torch.Tensor) else type(value)
+
+
 def _kind(value: Any) -> object:
     if isinstance(value, torch.Tensor):
         dense = value.layout == torch.strided and value.is_contiguous()
-        return value.dtype, value.device.type, value.dim(), dense, value.numel() == 0
-    return value if isinstance(value, bool) else type(value)
+        return value.dtype, value.device.type, dense
+    return value if isinstance(value, bool) else None
 
 
 def _detail(value: Any) -> object:

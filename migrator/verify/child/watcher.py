@@ -75,8 +75,10 @@ class Watcher:
             yield
             return
         before = registrations()
-        yield
-        self.ops |= {op for op, _ in registrations() - before}
+        try:
+            yield
+        finally:  # an import that fails for want of PyInit has registered the ops all the same
+            self.ops |= {op for op, _ in registrations() - before}
         self.loaded.add(Path(path).resolve())
         self.library_loaded()
 
