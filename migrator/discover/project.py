@@ -64,7 +64,11 @@ class Project:
     def _all_registrations(self) -> list[Registration]:
         texts = ((path, self.text(path)) for path in self.code)
         marked = ((path, text) for path, text in texts if any(mark in text for mark in MARKS))
-        return [each for path, text in marked for each in read_registrations(path, text)]
+        return [each for path, text in marked for each in self._registrations_in(path, text)]
+
+    def _registrations_in(self, path: str, text: str) -> list[Registration]:
+        extension = self.build.extension_of(path) if "PYBIND11_MODULE" in text else None
+        return list(read_registrations(path, text, extension.name if extension else ""))
 
     @cached_property
     def _has_main_code(self) -> bool:

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.lex.run import Run
-from migrator.lex.tokens import Token, string_value, tokenize, without_comments
+from migrator.lex.tokens import Token, code_tokens, string_value, without_comments
 
+PYTHON_MODULE = "STABLE_COMPAT_PYTHON_MODULE"
+CONSTANT_PREFIX = "_constant_"  # of the op that gives a module's constant its value
 MARKS = ("TORCH_LIBRARY", "PYBIND11_MODULE", "RegisterOperators")
 _BLOCK = re.compile(r"\b(STABLE_)?TORCH_LIBRARY\w*|\bPYBIND11_MODULE\b|\bRegisterOperators\b")
 _OP_NAME = re.compile(r"\s*(?:(\w+)::)?(\w+)")
@@ -32,68 +34,93 @@ class Registration(NamedTuple):
         return self.op.rpartition("::")[2]
 
 
-def read_registrations(path: str, text: str) -> Iterator[Registration]:
+class _Block(NamedTuple):
+    path: str
+    macro: str
+    namespace: str
+    backend: str
+
+
+def module_namespace(module: str, path: str) -> str:
+    """The op namespace of a Python module; of its source, where the build does not name it."""
+    name = re.sub(r"\W", "_", module or os.path.splitext(path)[0], flags=re.ASCII)
+    return f"_{name}" if name[0].isdigit() else name
+
+
+def read_registrations(path: str, text: str, module: str = "") -> Iterator[Registration]:
+    """`module` is the extension that the file is built into, which names its pybind functions."""
     code = without_comments(text)
     first = _BLOCK.search(code)
     if not first:
         return
-    run = Run([token for token in tokenize(code, first.start()) if token.kind != "newline"])
+    run = Run(code_tokens(code, first.start()))
+    # A function that Python binds has no dispatch key, so its file tells its backend.
+    is_module = "PYBIND11_MODULE" in code or PYTHON_MODULE in code
+    by_file = _BY_SUFFIX.get(os.path.splitext(path)[1], "any") if is_module else "any"
     for index, token in enumerate(run.tokens):
         if token.kind == "name" and _BLOCK.fullmatch(token.text):
-            yield from _read_block(path, run, index)
+            block = _Block(path, token.text, module_namespace(module, path), by_file)
+            is_object = token.text == "RegisterOperators"
+            yield from (_read_object if is_object else _read_block)(block, run, index)
 
 
-def _read_block(path: str, run: Run, index: int) -> Iterator[Registration]:
-    macro = run.text(index)
-    namespace, key, last = "", "", index
-    if macro == "RegisterOperators":
-        while run.text(last) not in (";", ""):
-            last = run.skip(last) + 1
-    else:
-        words = [run.text(first) for first, _ in run.split(index + 1)]
-        body = run.partner.get(index + 1, index) + 1
-        if len(words) < 2 or run.text(body) != "{":
-            return
-        namespace, key = words[0], words[1] if len(words) == 3 else ""
-        last = run.skip(body)
-    stem, suffix = os.path.splitext(os.path.basename(path))
-    if namespace == "TORCH_EXTENSION_NAME":
-        namespace = stem
-    backend = next((name for word, name in _BACKENDS if word in key), "any")
-    if key.startswith(("Autograd", "Autocast")):
-        backend = "any"
-    for at in range(index + 1, last):
-        registers = run.text(at) in ("def", "impl", "op")
-        if registers and run.text(at + 1) == "(" and (args := run.split(at + 1)):
-            yield from _read_call(path, run, at, args, macro, namespace, backend, suffix)
-    if macro == "RegisterOperators":
-        opener = index + 1 + (run.kind(index + 1) == "name")
-        if run.text(opener) == "(" and (args := run.split(opener)):
-            yield from _read_call(path, run, opener - 1, args, macro, "", "any", suffix)
+def _read_object(block: _Block, run: Run, index: int) -> Iterator[Registration]:
+    block, last = block._replace(namespace="", backend="any"), index
+    while run.text(last) not in (";", ""):
+        last = run.skip(last) + 1
+    yield from _read_calls(block, run, index, last)
+    yield from _read_call(block, run, index + (run.kind(index + 1) == "name"))
 
 
-def _read_call(
-    path: str,
-    run: Run,
-    at: int,
-    args: list[tuple[int, int]],
-    macro: str,
-    namespace: str,
-    backend: str,
-    suffix: str,
-) -> Iterator[Registration]:
-    named = _OP_NAME.match(_strings(run.tokens[args[0][0] : args[0][1] + 1]))
-    if not named:
+def _read_block(block: _Block, run: Run, index: int) -> Iterator[Registration]:
+    words = [run.text(first) for first, _ in run.split(index + 1)]
+    body = run.partner.get(index + 1, index) + 1
+    if len(words) < 2 or run.text(body) != "{":
         return
-    kind = "pybind" if macro == "PYBIND11_MODULE" else "impl" if run.text(at) == "impl" else "def"
-    rest = [token.text for token in run.tokens[args[0][1] + 1 : args[-1][1] + 1]]
-    if backend == "any":
-        keys = (name for word, name in _BACKENDS if word in rest or f"k{word}" in rest)
-        backend = next(keys, _BY_SUFFIX.get(suffix, "any") if kind == "pybind" else "any")
-    has_kernel = len(args) > 1 and run.text(args[1][0]) != "{"
+    if block.macro != "PYBIND11_MODULE":
+        own = words[0] != "TORCH_EXTENSION_NAME"
+        stem = os.path.splitext(os.path.basename(block.path))[0]
+        block = block._replace(namespace=words[0] if own else stem)
+        if len(words) == 3:
+            block = block._replace(backend=_backend_of(words[1]))
+        elif block.macro != "STABLE_TORCH_LIBRARY_FRAGMENT":
+            block = block._replace(backend="any")
+    yield from _read_calls(block, run, index, run.skip(body))
+
+
+def _backend_of(key: str) -> str:
+    if key.startswith(("Autograd", "Autocast")):
+        return "any"
+    return next((name for word, name in _BACKENDS if word in key), "any")
+
+
+def _read_calls(block: _Block, run: Run, first: int, last: int) -> Iterator[Registration]:
+    for at in range(first + 1, last):
+        if run.text(at) in ("def", "impl", "op"):
+            yield from _read_call(block, run, at)
+
+
+def _read_call(block: _Block, run: Run, at: int) -> Iterator[Registration]:
+    args = run.split(at + 1) if run.text(at + 1) == "(" else []
+    named = _OP_NAME.match(_strings(run.tokens[args[0][0] : args[0][1] + 1])) if args else None
+    if not named or named[2].startswith(CONSTANT_PREFIX):
+        return
+    is_pybind = block.macro == "PYBIND11_MODULE"
+    kind = "pybind" if is_pybind else "impl" if run.text(at) == "impl" else "def"
     start, end = run.tokens[at + 1].start, run.tokens[run.skip(at + 1)].end
-    op = f"{named[1] or namespace}::{named[2]}"
-    yield Registration(op, backend, kind, has_kernel, macro.startswith("STABLE"), path, start, end)
+    has_kernel = len(args) > 1 and run.text(args[1][0]) != "{"
+    backend = block.backend if is_pybind else _key_at(run, at, args) or block.backend
+    op, stable = f"{named[1] or block.namespace}::{named[2]}", block.macro.startswith("STABLE")
+    yield Registration(op, backend, kind, has_kernel, stable, block.path, start, end)
+
+
+def _key_at(run: Run, at: int, args: list[tuple[int, int]]) -> str:
+    """The backend that the call itself names: as an argument, or in `kernels_for(ns, "key")`."""
+    if run.text(run.partner.get(at - 2, 0) - 1) == "kernels_for":
+        return _backend_of(run.text(at - 3).strip('"'))
+    rest = [token.text for token in run.tokens[args[0][1] + 1 : args[-1][1] + 1]]
+    rest = rest[: rest.index("[")] if "[" in rest else rest  # a lambda's body is no key
+    return next((name for word, name in _BACKENDS if word in rest or f"k{word}" in rest), "")
 
 
 def _strings(tokens: list[Token]) -> str:

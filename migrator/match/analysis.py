@@ -17,7 +17,10 @@ from migrator.parse.tree import Diagnostic
 
 MAX_EXTRA_PARSES = 12
 _PIN_ERROR = "should not be included when either TORCH_STABLE_ONLY"
-_NEEDS_TYPES = re.compile(r"\b(at|c10|torch|py)\s*::|Tensor|\b(AT|TORCH|C10|PYBIND11)_\w+\s*\(")
+_NEEDS_TYPES = re.compile(
+    r"\b(at|c10|torch|py)\s*::|Tensor|\b(AT|TORCH|C10|PYBIND11)_\w+\s*\("
+    r"|\.\s*(def|impl|attr)\s*\("
+)
 
 
 @dataclass
@@ -90,7 +93,9 @@ def _analyse_branches(
 
     walker = Walker(unit, job.rules, result.links)
     walker.typed()
-    result.findings += [f for f in walker.findings if is_new(f.span) or in_macro(f.span)]
+    result.findings += [
+        f for f in walker.findings if is_new(f.span) or in_macro(f.span) or f.silent
+    ]
     walker.findings.clear()
     walker.macros(is_new)
     result.findings += walker.findings
@@ -123,4 +128,4 @@ def _is_device_quirk(error: Diagnostic, unit: Unit) -> bool:
 
 def _distinct(findings: list[Finding]) -> list[Finding]:
     """A macro's or a template's code is seen once per expansion. Facts need not be hashable."""
-    return list({repr(each): each for each in findings if not each.silent}.values())
+    return list({repr(each): each for each in findings if each.facts or not each.silent}.values())

@@ -94,4 +94,4 @@ class Summary:
 
 def _is_news(finding: Finding) -> bool:
     """Leaves out the marks of --partial, and the blockers, which are listed already."""
-    return bool(finding.rule) and finding.level is not Level.MANUAL
+    return bool(finding.rule) and finding.level is not Level.MANUAL and not finding.silent

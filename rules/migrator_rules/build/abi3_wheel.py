@@ -37,6 +37,7 @@ _LIMITED_API = re.compile(
     r"PyObject|PyMODINIT_FUNC|PyInit_\w*|PyMethodDef|PyModuleDef(_HEAD_INIT|_Init|_Slot)?"
     r"|PyModule_(Create|GetDict|Add(Int|String)Constant)|PyErr_(SetString|Occurred)|PyExc_\w+"
     r"|PyImport_ImportModule|Py_(X?(INC|DEC)REF|RETURN_NONE|None|LIMITED_API|mod_exec)"
+    r"|Py_CompileString|Py_file_input|PyEval_EvalCode"
 )
 _TIED_TO_SUFFIX = re.compile(r"EXT_SUFFIX|\.cpython-")
 

@@ -17,7 +17,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Macro, Unit, fix, keep, on_call, on_macro, replace
+from migrator.api import (
+    Call,
+    Finding,
+    Macro,
+    Name,
+    Unit,
+    fix,
+    manual,
+    on_call,
+    on_macro,
+    on_name,
+    replace,
+)
+
+LIBRARY = "torch::stable::detail::StableLibrary"
 
 
 @on_macro("TORCH_LIBRARY", "TORCH_LIBRARY_FRAGMENT", "TORCH_LIBRARY_IMPL")
@@ -32,12 +46,12 @@ def selective(macro: Macro, unit: Unit) -> Iterator[Finding]:
         yield fix(replace(macro, f"{macro.args[0]}"))
 
 
-@on_macro("TORCH_FN")
-def boxed(macro: Macro, unit: Unit) -> Iterator[Finding]:
-    if len(macro.args) == 1:
-        yield fix(replace(macro, f"TORCH_BOX(&{macro.args[0]})"))
+@on_name("Library")
+def library_type(name: Name, unit: Unit) -> Iterator[Finding]:
+    yield fix(replace(name, LIBRARY))
 
 
-@on_call("torch::Library::def", "torch::Library::impl")
-def member(call: Call, unit: Unit) -> Iterator[Finding]:
-    yield keep(call)
+@on_call("torch::Library::fallback")
+def fallback(call: Call, unit: Unit) -> Iterator[Finding]:
+    why = "the stable ABI has no form of a fallback for every op"
+    yield manual(call.anchor or call, why, "Register it with torch.library.Library.fallback.")

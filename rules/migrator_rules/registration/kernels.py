@@ -1,0 +1,143 @@
+"""The function or lambda that a registration names, however it is wrapped."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from migrator.api import Node, Piece, Type, Unit, span_of, string_value
+from migrator_rules.registration.boundary import Boxed, Refusal, boxed, boxed_results, is_tuple
+
+_WRAPPERS = ("TORCH_FN", "makeFromUnboxedFunction", "wrap_pybind_function", "CppFunction")
+_BOXED_KERNELS = ("makeFallthrough", "makeFromBoxed", "makeNamedNotSupported")
+_IN_PYTHON = (
+    "Register it in Python: torch.library.Library.impl takes torch.library.fallthrough_kernel, "
+    "and torch.library.register_autograd takes a backward."
+)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    function: Node  # a declaration; of a lambda, its call operator
+    code: str  # the lambda or the function's address, with holes
+    is_lambda: bool = False
+
+    @property
+    def params(self) -> list[Node]:
+        return (self.function.definition or self.function).params
+
+    @property
+    def result(self) -> Type:
+        return self.function.result
+
+    @property
+    def inputs(self) -> list[Boxed]:
+        return [boxed(param.type) for param in self.params]
+
+    @property
+    def outputs(self) -> list[Boxed]:
+        return boxed_results(self.result)
+
+    @property
+    def needs_adapter(self) -> bool:
+        return not all(each.exact for each in [*self.inputs, *self.outputs])
+
+    def box(self) -> str:
+        """The expression that `impl` takes."""
+        needs_adapter = self.needs_adapter  # it also refuses what cannot be boxed at all
+        if self.is_lambda:
+            return f"stable_compat::boxed_lambda({self.code})"
+        if needs_adapter:
+            return f"stable_compat::boxed<{self.code}>()"
+        splits_macro = "," in self.function.cursor.displayname.partition("(")[0] or (
+            "static_cast" in self.code and is_tuple(self.result)
+        )
+        return f"TORCH_BOX(({self.code}))" if splits_macro else f"TORCH_BOX({self.code})"
+
+
+def kernel_of(argument: Node, unit: Unit) -> Kernel:
+    piece = _unwrapped(unit.piece(span_of(argument)), unit)
+    for node in argument.walk():
+        if node.kind == "LAMBDA_EXPR":
+            return _lambda(node, piece)
+        target = node.declaration if node.kind == "DECL_REF_EXPR" else None
+        if target is None:
+            continue
+        if target.name.startswith(_BOXED_KERNELS) or target.name.endswith("Fallback"):
+            raise Refusal(f"the stable ABI has no form of `{target.name}`", _IN_PYTHON)
+        if target.name not in (*_WRAPPERS, "overload_cast", "operator()"):
+            if target.kind == "FUNCTION_DECL" or target.cursor.is_static_method():
+                return _function(target, piece, unit)
+            break
+    raise Refusal(
+        "the kernel is not a function or a lambda that is named here",
+        "Write a function that calls it, and register that function.",
+    )
+
+
+def _function(function: Node, piece: Piece, unit: Unit) -> Kernel:
+    if function.is_legacy:
+        raise Refusal(
+            f"the kernel is torch's own `{function.qualified}`",
+            "Write a function that calls it, and register that function.",
+        )
+    words = [token.text for token in piece.tokens]
+    if "overload_cast" in words:
+        run, first = unit.source(piece.span.path).locate(piece.span.start)
+        angle = first + words.index("overload_cast") + 1
+        opener = run.partner[first + len(words) - 1]
+        params = Piece.of(piece.span.path, unit.source(piece.span.path), run, angle + 1, opener - 2)
+        result = _stable_result(function.result)
+        return Kernel(function, f"static_cast<{result} (*)({params})>({_inside(piece, unit)})")
+    is_bare_name = function.name in words and words[0] not in ("&", "(", "static_cast")
+    return Kernel(function, f"&{piece}" if is_bare_name else f"{piece}")
+
+
+def _stable_result(result: Type) -> str:
+    parts = boxed_results(result)
+    if result.is_integer or result.is_floating or not parts:
+        return result.spelling
+    listed = ", ".join(each.cpp for each in parts)
+    return f"{result.template}<{listed}>" if is_tuple(result) else listed
+
+
+def _lambda(node: Node, piece: Piece) -> Kernel:
+    closure = node.tree.children(node.cursor.type.get_declaration())
+    operator = next((each for each in closure if each.spelling == "operator()"), None)
+    words = [token.text for token in piece.tokens]
+    captures = words[1 : words.index("]")] if words[0] == "[" else None
+    if operator is None or operator.kind.name != "CXX_METHOD" or captures not in ([], ["&"], ["="]):
+        raise Refusal(
+            "a stable op cannot be a lambda that captures, or that a macro or a template makes",
+            "Make it a function, and keep what it captures in static variables.",
+        )
+    rest = piece.span._replace(start=piece.tokens[words.index("]")].end)
+    return Kernel(Node(node.tree, operator), f"[]{rest}", is_lambda=True)
+
+
+def _unwrapped(piece: Piece, unit: Unit) -> Piece:
+    words = [token.text for token in piece.tokens]
+    callee = words[words.index("(") - 1] if "(" in words[1:] and words[0] != "[" else ""
+    if callee in _WRAPPERS or (words[0] == "(" and words[-1] == ")" and words[1] != "*"):
+        run, first = unit.source(piece.span.path).locate(piece.span.start)
+        if run.partner.get(first + words.index("(")) == first + len(words) - 1:
+            return _unwrapped(_inside(piece, unit), unit)
+    return piece
+
+
+def _inside(piece: Piece, unit: Unit) -> Piece:
+    """What stands in the parentheses that end the piece."""
+    source = unit.source(piece.span.path)
+    run, last = source.locate(piece.span.end - 1)
+    return Piece.of(piece.span.path, source, run, run.partner[last] + 1, last - 1)
+
+
+def string_in(argument: Node) -> str | None:
+    """The literal that an argument is, once macros are expanded."""
+    nodes = list(argument.walk())
+    literals = [node for node in nodes if node.kind == "STRING_LITERAL"]
+    computed = any(node.kind in ("CONDITIONAL_OPERATOR", "MEMBER_REF_EXPR") for node in nodes)
+    if not literals or computed or len({each.name for each in literals}) > 1:
+        return None
+    # libclang spells each byte outside ASCII as an octal escape.
+    spelled = literals[0].name.encode("latin-1", "backslashreplace").decode("unicode_escape")
+    return spelled.partition('"')[2][:-1] if "\\" in literals[0].name else string_value(spelled)

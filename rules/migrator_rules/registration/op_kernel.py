@@ -1,0 +1,74 @@
+"""Boxes each kernel that `m.impl` registers.
+
+`TORCH_BOX` would misread an `int` or a `float`, so a kernel with such types, or one that returns a
+reference, goes through an adapter that converts and checks them. So does a lambda. A kernel with a
+type that cannot be boxed, such as `Scalar`, blocks the op.
+
+Before:
+
+    m.impl("scale", TORCH_FN(scale));
+    m.impl("scale_", &scale_);  // returns at::Tensor&
+
+After:
+
+    m.impl("scale", TORCH_BOX(&scale));
+    m.impl("scale_", stable_compat::boxed<&scale_>());
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from migrator.api import Call, Finding, Span, Unit, fix, manual, on_call, on_text, replace, span_of
+from migrator_rules.registration.boundary import Refusal, refusing
+from migrator_rules.registration.dispatch_keys import library_for, meta_caveat, split_key
+from migrator_rules.registration.kernels import kernel_of, string_in
+
+
+@on_call("torch::Library::impl")
+@refusing
+def op_kernel(call: Call, unit: Unit) -> Iterator[Finding]:
+    name = call.args[0]
+    key, argument = split_key(call.args[1:])
+    kernel = kernel_of(argument, unit)
+    if not key:
+        edit = replace(span_of(argument), kernel.box())
+    elif call.receiver and call.receiver.bare.kind == "DECL_REF_EXPR" and _is_discarded(call):
+        library = library_for(key, call, string_in(name) or "", unit)
+        edit = replace(span_of(call), f"{library}.impl({name}, {kernel.box()})")
+    else:
+        raise Refusal(
+            "a kernel for one dispatch key is registered in a chain of calls",
+            "Give the call a statement of its own.",
+        )
+    # The adapter also fits the other kernels that the same macro registers.
+    yield fix(edit, preference=kernel.needs_adapter)
+    yield from meta_caveat(key, call)
+
+
+def _is_discarded(call: Call) -> bool:
+    parent = call.node.outermost.parent
+    return parent is None or parent.kind != "MEMBER_REF_EXPR"
+
+
+@on_text()
+def untyped_kernel(unit: Unit) -> Iterator[Finding]:
+    """A registration in a branch that no parse saw would break only the build that takes it."""
+    for branch in unit.coverage.inactive:
+        source = unit.source(branch.path)
+        if not any("TORCH_LIBRARY" in name or "PYBIND11" in name for name in source.names):
+            continue
+        run = source.code
+        for at in range(run.index_at(branch.start) + 1, run.index_at(branch.end) + 1):
+            if run.text(at) in ("impl", "def") and run.text(at - 1) + run.text(at + 1) == ".(":
+                place = Span(branch.path, run.tokens[at].start, run.tokens[at].end)
+                if len(run.split(at + 1)) > 1 and not _is_disabled(place, unit):
+                    why = (
+                        "this registration stands in an #if branch that could not be compiled here"
+                    )
+                    yield manual(place, why, "Pass the -D and -I flags that it needs after `--`.")
+
+
+def _is_disabled(place: Span, unit: Unit) -> bool:
+    around = (b for b in unit.source(place.path).branches if b.start <= place.start < b.end)
+    return any([token.text for token in each.chain[-1].run.tokens] == ["0"] for each in around)

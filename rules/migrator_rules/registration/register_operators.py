@@ -1,0 +1,66 @@
+"""Turns a `RegisterOperators` object into a stable library block.
+
+Each op stays a catch-all, and a schema that torch inferred is written out.
+
+Before:
+
+    static auto registry = torch::RegisterOperators().op("lib::scale", &scale);
+
+After:
+
+    STABLE_TORCH_LIBRARY_FRAGMENT(lib, m) {
+      m.def("lib::scale(Tensor _0, float _1) -> Tensor");
+      m.impl("lib::scale", TORCH_BOX(&scale));
+    }
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from migrator.api import Call, Finding, Node, Unit, fix, on_node, replace, span_of
+from migrator_rules.registration.boundary import Refusal, refusing
+from migrator_rules.registration.definitions import Definition, Inferred
+from migrator_rules.registration.kernels import kernel_of
+
+_AS_LIBRARY = "Register the ops in TORCH_LIBRARY and TORCH_LIBRARY_IMPL blocks, and run again."
+
+
+@on_node("VAR_DECL")
+@refusing
+def register_operators(variable: Node, unit: Unit) -> Iterator[Finding]:
+    if variable.type.name != "c10::RegisterOperators":
+        return
+    source = unit.source(span_of(variable).path)
+    place = variable.statement
+    if variable.function or place is None:
+        raise Refusal("RegisterOperators is used inside a function or a macro", _AS_LIBRARY)
+    if any(place.start < each.start < place.end for each in source.directives):
+        raise Refusal("an #if splits the chain of RegisterOperators", _AS_LIBRARY)
+    blocks: dict[str, str] = defaultdict(str)
+    facts: list[Inferred] = []
+    for call in reversed(_registrations(variable)):
+        if len(call.args) != 2 or "::Options" in call.args[1].type.name:
+            raise Refusal("RegisterOperators is given options", _AS_LIBRARY)
+        definition = Definition.of(call.args[0], kernel_of(call.args[1], unit))
+        facts += definition.facts
+        lines = f"  m.def({definition.schema});\n  m.{definition.impl};\n"
+        blocks[definition.name.partition("::")[0]] += lines
+    text = [
+        f"STABLE_TORCH_LIBRARY_FRAGMENT({name}, m) {{\n{body}}}" for name, body in blocks.items()
+    ]
+    yield fix(replace(place, "\n\n".join(text)), facts=facts)
+
+
+def _registrations(variable: Node) -> list[Call]:
+    """The last one first."""
+    found = []
+    node = variable.initializer
+    while node and (call := node.bare.call):
+        if call.name == "op" or len(call.args) > 1:
+            found.append(call)
+        node = call.receiver or next(iter(call.args), None)
+    if not found:
+        raise Refusal("the ops of this RegisterOperators are added elsewhere", _AS_LIBRARY)
+    return found
