@@ -20,6 +20,7 @@ _PIN_ERROR = "should not be included when either TORCH_STABLE_ONLY"
 _NEEDS_TYPES = re.compile(
     r"\b(at|c10|torch|py)\s*::|Tensor|\b(AT|TORCH|C10|PYBIND11)_\w+\s*\("
     r"|\.\s*(def|impl|attr)\s*\("
+    r"|\[\w+\s+\w+[:\]]|\b(MTL|MPS|mtl_)\w|PipelineState|@autoreleasepool"
 )
 
 
