@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from migrator.lex.tokens import string_value
 from migrator.shaders.macros import OpaqueShader
@@ -134,6 +134,28 @@ def kernel_name(words: Sequence[str]) -> str | None:
     if is_kernel(head) and "{" in words and "template" not in head:
         return function_name(words)
     return None
+
+
+def writable_buffers(words: Sequence[str]) -> set[int]:
+    """The buffer indices that a kernel's definition may write to. -1 stands for any."""
+    if "{" not in words or not is_kernel(words[: words.index("{")]):
+        return set()
+    opener = next((i for i in outer(words) if words[i] == "(" and is_name(words[i - 1])), None)
+    inside = words[opener + 1 : closer(words, opener)] if opener else ["device"]
+    commas = [index for index in outer(inside) if inside[index] == ","]
+    found, following = set(), 0
+    for before, after in pairwise([-1, *commas, len(inside)]):
+        parameter = list(inside[before + 1 : after])
+        if "buffer" in parameter[:-3] and parameter[-2:] == ["]", "]"]:
+            number = parameter[-4]
+            following = int(number) if number.isdecimal() and parameter[-5] == "(" else -1
+        elif "[" in parameter:
+            continue  # a position in the grid, or the like
+        pointee = takewhile(lambda word: word not in ("*", "&"), parameter)
+        if not {"const", "constant"}.intersection(pointee):
+            found.add(following)
+        following += following >= 0
+    return found
 
 
 def is_kernel(words: Sequence[str]) -> bool:

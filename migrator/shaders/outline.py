@@ -29,6 +29,7 @@ class Piece:
     defines: frozenset[str] = frozenset()
     uses: frozenset[str] = frozenset()
     kernels: tuple[str, ...] = ()  # as the host names them
+    writable: frozenset[int] = frozenset()  # the buffers that a kernel defined here may write
     gap: str = ""  # the white space before `text`
     text: str = ""
     within: tuple[int, ...] = ()  # the OPEN pieces of the blocks that it is in, or frames
@@ -114,6 +115,7 @@ class _Reader:
         defines = {name for piece in nested for name in piece.defines}
         uses = {name for piece in nested for name in piece.uses}
         kernels: dict[str, None] = {}
+        writable: set[int] = set()
         # A declared name may also be a macro, in another arm of a conditional.
         spelled = set() if read.is_instantiation(words) else read.declared_names(words) - {words[0]}
         defines |= spelled
@@ -121,6 +123,7 @@ class _Reader:
             uses.update(filter(read.is_name, (*words, *expanded)))
             for declaration in read.split_declarations(expanded):
                 kernel, names = read.kernel_name(declaration), read.declared_names(declaration)
+                writable |= read.writable_buffers(declaration)
                 if kernel:
                     kernels[kernel] = None
                 elif not (names or spelled) and list(declaration) != [";"]:
@@ -128,7 +131,8 @@ class _Reader:
                 if not (kernel and read.is_instantiation(declaration)):
                     defines |= names
         whole = (*words, *(word for piece in nested for word in piece.words))
-        return Piece(role, whole, frozenset(defines), frozenset(uses), tuple(kernels))
+        names_and_uses = frozenset(defines), frozenset(uses)
+        return Piece(role, whole, *names_and_uses, tuple(kernels), frozenset(writable))
 
 
 def _check_closed(directives: list[Piece]) -> None:

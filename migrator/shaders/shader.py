@@ -49,6 +49,9 @@ class Shader:
         """Whether its result may depend on how threads are grouped."""
         return any(_GEOMETRY.search(name) for piece in self.reached(kernel) for name in piece.uses)
 
+    def may_write(self, kernel: str, index: int) -> bool:
+        return any(piece.writable & {index, -1} for piece in self.reached(kernel))
+
     def slice(self, kernels: Iterable[str]) -> str:
         """Just these kernels and what they reach."""
         return self._render(self._closure(self._always | self._roots(kernels)))

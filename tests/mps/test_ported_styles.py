@@ -94,6 +94,12 @@ def test_an_offset_of_the_codes_own_is_applied_once(ops, shader_adds_offset):
     assert_equal(ops.tail(view(6), shader_adds_offset), view(6)[1:])
 
 
+def test_a_buffer_that_only_carries_a_value_is_passed_as_bytes(ported):
+    assert (
+        "MpsArgument constants(&amount, sizeof(float))" in (ported[0] / "per_call.mm").read_text()
+    )
+
+
 def test_what_changes_is_reported(ported):
     changes = {each.rule for each in ported[1].messages if each.level == "change"}
     expected = {"mps-library", "mps-group-size", "mps-profiler", "mps-missing-offset"}

@@ -95,6 +95,16 @@ def test_geometry_is_followed_through_macros_and_helpers():
     assert not shader.reads_geometry("free")
 
 
+def test_writable_buffers_are_told_by_index_or_by_position():
+    shader = Shader(
+        "kernel void a(device const float* x [[buffer(1)]], device vec<int, 2>* const y,\n"
+        "  uint i [[thread_position_in_grid]], constant int& n, device atomic_int& m) {}\n"
+        "kernel void b(device float* y [[buffer(1 + 2)]]) {}"
+    )
+    assert [index for index in range(6) if shader.may_write("a", index)] == [2, 4]
+    assert shader.may_write("b", 0)
+
+
 @pytest.mark.parametrize(
     "source",
     [

@@ -1,7 +1,8 @@
 """Binds tensors where the code bound their Metal buffers.
 
 The shim binds the parent buffer at the tensor's storage offset, so that arithmetic goes. Any other
-offset is kept to the byte. A buffer that the code allocates becomes a tensor of bytes.
+offset is kept to the byte. A small buffer that kernels only read is passed as bytes, and any other
+that the code allocates becomes a tensor.
 
 Before:
 
@@ -17,6 +18,7 @@ from collections.abc import Iterator
 
 from migrator.api import Finding, Node, Unit, fix, manual, on_unit, remove, replace
 from migrator_rules.mps.reading.buffers import Offset, aliases, bindings_of, is_extractor, tensor_of
+from migrator_rules.mps.reading.constants import COPY_BYTES, constant_buffers
 from migrator_rules.mps.reading.flow import Flow, flow_of, is_exported, is_local
 from migrator_rules.mps.reading.objc import (
     BUFFER,
@@ -72,9 +74,12 @@ def _variable(variable: Node, unit: Unit) -> Iterator[Finding]:
     elif variable.initializer and uncast(variable.initializer).name.startswith("newBuffer"):
         checks = needless_checks(flow, variable, unit)  # a failed allocation now throws
         yield from (fix(remove(check)) for check in checks)
+    if made := constant_buffers(unit).get(variable):
+        copy = f"const stable_compat::MpsArgument {variable.name}({made.args[0]}, {made.args[1]});"
+        yield fix(replace(variable.statement or variable, copy))
 
 
-@on_message("newBufferWithLength:options:", "newBufferWithBytes:length:options:")
+@on_message("newBufferWithLength:options:", COPY_BYTES)
 def allocation(message: Message, unit: Unit) -> Iterator[Finding]:
     operands = ", ".join(map(str, reversed(message.args[:-1])))
     call = f"stable_compat::mps_new_buffer({operands})"

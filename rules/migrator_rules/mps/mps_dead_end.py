@@ -26,8 +26,8 @@ from migrator.api import (
     on_node,
     on_text,
 )
+from migrator.lex.tokens import bare_code
 from migrator_rules.mps.reading.objc import Message, is_from_apple, on_message
-from migrator_rules.mps.reading.steps import steps_of
 
 _GRAPH = (
     "MPSGraph and the Metal Performance Shaders classes have no stable form",
@@ -66,6 +66,7 @@ _SELECTORS = (
         ("the MPS shim has no blit encoder", "Use the tensor's `copy_`, `fill_` or `zero_`."),
     ),
 )
+_METAL_CODE = re.compile(r"\[\w+\s+\w+[:\]]|\bmtl_\w+|@autoreleasepool|\bgetPipelineStateForFunc")
 _GRAPH_CLASS = re.compile(r"MPS(Graph|Matrix|NDArray|Kernel|Image|Cached|UnaryCached|BinaryCached)")
 
 
@@ -79,6 +80,20 @@ def graphs(unit: Unit) -> Iterator[Finding]:
                 break
 
 
+@on_text()
+def unparsed(unit: Unit) -> Iterator[Finding]:
+    for span in (*unit.coverage.inactive, *unit.coverage.broken):
+        found = _METAL_CODE.search(bare_code(unit.text(span)))
+        if found and unit.language == "objective-c++" and not _is_disabled(span, unit):
+            place = Span(span.path, span.start + found.start(), span.start + found.end())
+            why = "this Metal code stands in a branch that could not be parsed"
+            yield manual(place, why, "Pass the -D flags that enable it after `--`, or remove it.")
+
+
+def _is_disabled(span: Span, unit: Unit) -> bool:
+    return re.match(r"\s*#\s*if\s+0\b", unit.text(span)) is not None
+
+
 @on_name("native::mps::PrecompiledMetalShaderLibrary")
 def precompiled(name: Name, unit: Unit) -> Iterator[Finding]:
     yield manual(name, *_METALLIB)
@@ -86,7 +101,7 @@ def precompiled(name: Name, unit: Unit) -> Iterator[Finding]:
 
 @on_message(fallback=True)
 def any_other_message(message: Message, unit: Unit) -> Iterator[Finding]:
-    if message.node in steps_of(unit) or _GRAPH_CLASS.match(message.to):
+    if _GRAPH_CLASS.match(message.to):
         return
     generic = f"the Objective-C message `{message.selector}` has no stable form", _BY_HAND
     known = (words for pattern, words in _SELECTORS if re.fullmatch(pattern, message.selector))

@@ -21,14 +21,34 @@ After:
 
 from collections.abc import Iterator
 
-from migrator.api import Edit, Finding, Node, Unit, fix, manual, on_unit, remove, replace, span_of
+from migrator.api import (
+    Call,
+    Edit,
+    Finding,
+    Node,
+    Unit,
+    fix,
+    manual,
+    on_unit,
+    remove,
+    replace,
+    span_of,
+)
 from migrator_rules.mps.reading.buffers import Offset, bindings_of
+from migrator_rules.mps.reading.constants import constant_buffers
 from migrator_rules.mps.reading.flow import flow_of, is_local
 from migrator_rules.mps.reading.limits import takes_default_group
-from migrator_rules.mps.reading.objc import ENCODER, Message, is_metal, on_message, uncast
+from migrator_rules.mps.reading.objc import (
+    ENCODER,
+    Message,
+    is_metal,
+    on_message,
+    on_typed_call,
+    uncast,
+)
 from migrator_rules.mps.reading.passes import Block, blocks_of, direct_block, escapes, own_steps
 from migrator_rules.mps.reading.statements import checked, drop, effects, needless_checks
-from migrator_rules.mps.reading.steps import DISPATCHES, Step, steps_of
+from migrator_rules.mps.reading.steps import DISPATCHES, HELPERS, MESSAGES, Step, steps_of
 
 _ONE_VARIABLE = (
     "Keep the encoder in one local variable from its creation to its dispatch; "
@@ -38,18 +58,30 @@ _ONE_VARIABLE = (
 
 @on_unit()
 def encoders(unit: Unit) -> Iterator[Finding]:
-    if not is_metal(unit):
+    for encoder in blocks_of(unit) if is_metal(unit) else ():
+        yield from _declaration(encoder, unit)
+
+
+@on_message(*MESSAGES)
+def by_message(message: Message, unit: Unit) -> Iterator[Finding]:
+    yield from _step(message.node, unit)
+
+
+@on_typed_call(*HELPERS)
+def by_helper(call: Call, unit: Unit) -> Iterator[Finding]:
+    yield from _step(call.node, unit)
+
+
+def _step(node: Node, unit: Unit) -> Iterator[Finding]:
+    if (step := steps_of(unit).get(node)) is None:
         return
-    for variable in blocks_of(unit):
-        yield from _declaration(variable, unit)
-    for step in steps_of(unit).values():
-        encoder = flow_of(unit).variable(step.encoder)
-        if encoder is None:
-            yield manual(step.node, "this encoder is not held in a variable", _ONE_VARIABLE)
-        elif block := direct_block(encoder, unit):
-            yield fix(*_direct(step, block.kernels[step.node], unit))
-        else:
-            yield fix(*_recorded(step, unit))
+    encoder = flow_of(unit).variable(step.encoder)
+    if encoder is None:
+        yield manual(step.node, "this encoder is not held in a variable", _ONE_VARIABLE)
+    elif block := direct_block(encoder, unit):
+        yield fix(*_direct(step, block.kernels[step.node], unit))
+    else:
+        yield fix(*_recorded(step, unit))
 
 
 @on_message("endEncoding", "memoryBarrierWithScope:")
@@ -107,13 +139,17 @@ def _direct(step: Step, kernel: Node, unit: Unit) -> Iterator[Edit]:
     elif step.action == "bytes":
         call = f"torch_mps_set_arg_bytes({kernel}, {args[2]}, {args[0]}, {args[1]})"
         yield checked(step.node, call, unit)
-    elif step.action == "buffer" or args[0].type.is_tensor:
+    elif args[0].type.is_tensor or (step.action == "buffer" and not _is_constant(args[0], unit)):
         tensor = _bound(args[0], unit)
         call = f"aoti_torch_mps_set_arg_tensor({kernel}, {args[-1]}, {tensor}.get())"
         yield checked(step.node, call, unit)
     else:
-        call = f"stable_compat::mps_set_args({kernel}, {args[1]}, {_bound(args[0], unit)})"
+        call = f"stable_compat::mps_set_args({kernel}, {args[-1]}, {_bound(args[0], unit)})"
         yield replace(step.node, call)
+
+
+def _is_constant(buffer: Node, unit: Unit) -> bool:
+    return flow_of(unit).variable(buffer) in constant_buffers(unit)
 
 
 def _recorded(step: Step, unit: Unit) -> Iterator[Edit]:

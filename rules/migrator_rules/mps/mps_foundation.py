@@ -50,6 +50,18 @@ def literal(node: Node, unit: Unit) -> Iterator[Finding]:
     yield from (fix(remove(Span(path, token.start, token.start + 1))) for token in marked)
 
 
+@on_node("UNEXPOSED_EXPR")
+def boxed_c_string(node: Node, unit: Unit) -> Iterator[Finding]:
+    """`@(text)`."""
+    if unit.language == "objective-c++" and node.anchor and unit.text(node.anchor) == "@":
+        yield from [fix(remove(node.anchor))] if type_name(node) == _STRING else []
+
+
+@on_message("isEqualToString:")
+def compared(message: Message, unit: Unit) -> Iterator[Finding]:
+    yield fix(replace(message.node, f"std::string({message.receiver}) == {message.args[0]}"))
+
+
 @on_message(*FROM_C_STRING)
 def from_c_string(message: Message, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(message.node, str(message.args[0])))

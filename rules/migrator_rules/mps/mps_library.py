@@ -23,6 +23,7 @@ from migrator.api import (
     Call,
     Finding,
     Name,
+    Node,
     Unit,
     change,
     fix,
@@ -30,16 +31,23 @@ from migrator.api import (
     manual,
     on_call,
     on_name,
+    remove,
     replace,
 )
 from migrator_rules.mps.reading import kernels
 from migrator_rules.mps.reading.objc import TORCH, Message, is_nil, on_message, on_typed_call
 from migrator_rules.mps.reading.shared_shader import shared_shaders
-from migrator_rules.mps.reading.statements import after_effects, drop
+from migrator_rules.mps.reading.statements import after_effects, drop, effects
 
 _OPTIONS = (
     "the shader is now compiled with torch's options: the newest Metal version, and precise math "
     "unless PYTORCH_MPS_FAST_MATH=1 (Metal's default is fast math), so last bits may differ"
+)
+_SETTERS = (
+    "setFastMathEnabled:",
+    "setMathMode:",
+    "setMathFloatingPointFunctions:",
+    "setLanguageVersion:",
 )
 _ONE_SOURCE = "Build the final source text yourself, with any macros as #define lines."
 
@@ -83,11 +91,24 @@ def compile_source(message: Message, unit: Unit) -> Iterator[Finding]:
     yield change(message.node, _OPTIONS)
 
 
-@on_message(
-    "setFastMathEnabled:", "setMathMode:", "setMathFloatingPointFunctions:", "setLanguageVersion:"
-)
+@on_message(*_SETTERS)
 def compile_option(message: Message, unit: Unit) -> Iterator[Finding]:
-    yield fix(drop(message.node, unit, message.receiver))
+    choices = [each for each in message.node.ancestors() if _only_sets_options(each)]
+    outermost = next((each for each in reversed(choices) if each.kind == "IF_STMT"), None)
+    if outermost and outermost.statement:
+        yield fix(remove(outermost.statement))
+    else:
+        yield fix(drop(message.node, unit, message.receiver))
+
+
+def _only_sets_options(node: Node) -> bool:
+    """True also of an `if` that picks the options by the version of macOS."""
+    if node.kind == "IF_STMT":
+        return not effects(node.children[0]) and all(map(_only_sets_options, node.children[1:]))
+    if node.kind == "COMPOUND_STMT":
+        return all(map(_only_sets_options, node.children))
+    message = Message.of(node.children[0] if node.name == "=" else node)
+    return message is not None and message.selector in _SETTERS and not effects(message.receiver)
 
 
 @on_message(kernels.FIND)

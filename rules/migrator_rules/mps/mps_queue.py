@@ -1,7 +1,8 @@
 """Unwraps `dispatch_sync` and `@autoreleasepool`, and ports commits and waits.
 
-The shim enters the stream's queue and makes a pool itself, round the encoding. Torch commits its
-command buffer when a result is needed; code that waits for the GPU still does.
+The shim enters the stream's queue and makes a pool itself, round the encoding. A block that changes
+shared state still runs alone. Torch commits its command buffer when a result is needed; code that
+waits for the GPU still does.
 
 Before:
 
@@ -16,6 +17,7 @@ After:
     encode();
 """
 
+import re
 from collections.abc import Iterator
 
 from migrator.api import (
@@ -33,7 +35,7 @@ from migrator.api import (
     replace,
     span_of,
 )
-from migrator_rules.mps.reading.flow import scope_of
+from migrator_rules.mps.reading.flow import Flow, flow_of, is_local, scope_of
 from migrator_rules.mps.reading.objc import CONTEXTS, Message, on_message, type_name
 from migrator_rules.mps.reading.statements import after_effects, drop, effects, whole
 
@@ -50,7 +52,9 @@ def dispatch_sync(call: Call, unit: Unit) -> Iterator[Finding]:
     body = _body(block)
     returns = any(node.kind == "RETURN_STMT" and scope_of(node) == block for node in body.walk())
     statement = whole(call.node, unit)
-    if returns or effects(queue) or not statement:
+    if _changes_shared_state(body, flow_of(unit)):
+        yield fix(replace(call, after_effects(queue, f"stable_compat::mps_exclusive([&] {body})")))
+    elif returns or effects(queue) or not statement:
         yield fix(replace(call, after_effects(queue, f"[&] {body}()")))
     else:
         yield fix(_unwrap(call.node, statement, body, unit))
@@ -90,6 +94,22 @@ def command_buffer(message: Message, unit: Unit) -> Iterator[Finding]:
         yield note(message.node, _COMMITS)
     elif message.to in CONTEXTS:
         yield fix(replace(message.node, after_effects(message.receiver, _WAIT)))
+
+
+def _changes_shared_state(body: Node, flow: Flow) -> bool:
+    """Whether the block may rely on the queue to keep other threads out, say of a cache."""
+    for node in flow.reached_from(body):
+        variable = (
+            flow.variable(node) if node.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") else None
+        )
+        if variable is None or variable.kind == "PARM_DECL" or is_local(variable):
+            continue
+        is_cache = re.search("map<|Dictionary", variable.type.name) and not variable.type.is_const
+        is_written = any(write.node in node.ancestors() for write in flow.writes(variable))
+        of_this = not node.children or node.children[0].kind == "CXX_THIS_EXPR"
+        if is_cache or (is_written and (variable.kind == "VAR_DECL" or of_this)):
+            return True
+    return False
 
 
 def _body(block: Node) -> Node:

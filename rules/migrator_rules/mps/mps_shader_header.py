@@ -45,13 +45,15 @@ from migrator_rules.mps.shader_files import Move
 def lookups(unit: Unit) -> Iterator[Finding]:
     for number, shader in enumerate(shared_shaders(unit) if is_metal(unit) else ()):
         move = _plan(shader, f"migrate_shader_placeholder_{number}", unit)
+        facts = [move, Detached(shader.path)]
         for call, name in shader.lookups.values():
             source = _qualifier(shader.holder, call.node) + move.placeholder
             text = f"stable_compat::mps_kernel<{source}>({name})"
             for other in (each for each in call.args if each != name):
                 text = after_effects(other, text)
-            yield fix(replace(call, text))
-        yield fix(at=Span(unit.path, 0, 0), facts=[move, Detached(shader.path)])
+            yield fix(replace(call, text), facts=facts)
+        if not shader.lookups:
+            yield fix(at=Span(unit.path, 0, 0), facts=facts)
 
 
 def _plan(shader: SharedShader, placeholder: str, unit: Unit) -> Move:
@@ -74,7 +76,7 @@ def _qualifier(variable: Node, use: Node) -> str:
 @on_project(order=30)
 def move_kernels(port: Port) -> Iterator[Finding]:
     by_header: dict[str, list[Move]] = defaultdict(list)
-    for move in port.facts(Move):
+    for move in _joined(port.facts(Move)):
         by_header[move.holder.path].append(move)
     for header, moves in sorted(by_header.items()):
         for move in moves:
@@ -82,3 +84,13 @@ def move_kernels(port: Port) -> Iterator[Finding]:
             yield note(move.holder, f"the kernels of {move.source} moved to {path}")
         shader_files.trim_shared_header(header, moves, port)
         yield fix(at=moves[0].holder)
+
+
+def _joined(moves: list[Move]) -> list[Move]:
+    """One for each source and header: each arm of an `#if` may name other kernels."""
+    found: dict[tuple[str, Span], Move] = {}
+    for move in moves:
+        known = found.setdefault((move.source, move.holder), move)
+        patterns = tuple(sorted({*known.patterns, *move.patterns}))
+        found[move.source, move.holder] = known._replace(patterns=patterns)
+    return list(found.values())

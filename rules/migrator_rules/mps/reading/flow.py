@@ -73,6 +73,16 @@ class Flow:
     def callers(self, function: Node) -> list[Call]:
         return self._callers[function]
 
+    def reached_from(self, code: Node) -> list[Node]:
+        """The nodes of the code, and of all the project's functions that it may call."""
+        roots, found = [code], []
+        for root in roots:
+            for node in root.walk():
+                found.append(node)
+                if node.call and (body := self.body(node.call)) and body not in roots:
+                    roots.append(body)
+        return found
+
     def writes(self, variable: Node) -> list[Write]:
         """What changes the variable, or a part of it, after its declaration."""
         return [write for use in self.uses(variable) if (write := _write_to(use))]

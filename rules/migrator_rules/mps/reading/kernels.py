@@ -93,15 +93,19 @@ def shaders(unit: Unit) -> list[Shader] | None:
     return found if len(found) == len(sources) else None
 
 
-def minds_geometry(unit: Unit, pipelines: Iterable[Node]) -> str:
-    """Why the pipelines cannot run in groups of another size, or "" if they can."""
-    flow, known = flow_of(unit), shaders(unit)
-    if not known:
-        return "the shader's source cannot be read from this file"
+def kernels_of(unit: Unit, pipelines: Iterable[Node]) -> list[tuple[Shader, str]]:
+    """The kernels that the pipelines may hold. Empty if the shader cannot be read."""
+    flow, known = flow_of(unit), shaders(unit) or []
     names = _union(names_of(flow, each, {}) for each in pipelines) or names_in(flow, flow.nodes, {})
     patterns = [as_pattern(name) for name in sorted(names)]
     found = [(each, k) for each in known for name in patterns for k in each.matching(name)]
-    for shader, kernel in found or [(each, k) for each in known for k in each.kernels]:
+    return found or [(each, k) for each in known for k in each.kernels]
+
+
+def minds_geometry(unit: Unit, pipelines: Iterable[Node]) -> str:
+    """Why the pipelines cannot run in groups of another size, or "" if they can."""
+    kernels = kernels_of(unit, pipelines)
+    for shader, kernel in kernels:
         if shader.reads_geometry(kernel):
             return f"kernel `{kernel}` depends on its threadgroups"
-    return ""
+    return "" if kernels else "the shader's source cannot be read from this file"

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import TypeVar
 
-from migrator.api import Call, Finding, Node, Type, Unit, on_call
+from migrator.api import Call, Finding, Node, Span, Type, Unit, on_call
+from migrator.match.placing import site_of
 from migrator.match.registry import Trigger
 
 BUFFER = "id<MTLBuffer>"
@@ -42,11 +43,10 @@ class Message:
     @classmethod
     def of(cls, node: Node) -> Message | None:
         if node.kind == "OBJC_MESSAGE_EXPR" and node.children:
-            count = node.name.count(":")
-            parts = [child for child in node.children if not child.is_reference]
-            is_to_class = node.children[0].is_reference
-            args = tuple(parts[0 if is_to_class else 1 :])
-            return cls(node, node.name, node.children[0], args) if len(args) >= count else None
+            parts = [node.children[0], *(c for c in node.children[1:] if not c.is_reference)]
+            whole, *spans = _layout(node, len(parts))
+            receiver, *args = (part.placed(span) for part, span in zip(parts, spans, strict=True))
+            return cls(node.placed(whole), node.name, receiver, tuple(args))
         if node.kind != "MEMBER_REF_EXPR" or node.type.name != _PROPERTY or not node.children:
             return None
         parent = node.parent
@@ -60,6 +60,36 @@ class Message:
         """The receiver's type; of a class, as if it were an instance."""
         is_class = self.receiver.kind == "OBJC_CLASS_REF"
         return f"{self.receiver.name} *" if is_class else type_name(self.receiver)
+
+
+def _layout(message: Node, count: int) -> list[Span | None]:
+    """The ranges of a message, its receiver and its arguments, as its own brackets spell them.
+
+    In a `#define`, libclang would place an argument where the macro is used.
+    """
+    unplaced: list[Span | None] = [None] * (count + 1)
+    site = site_of(message.tree, message.anchor)
+    if site is None:
+        return unplaced
+    run, opener = site.run, site.at
+    while opener >= 0 and not (run.text(opener) == "[" and run.partner.get(opener, 0) > site.at):
+        opener -= 1
+    close = run.partner.get(opener, opener)
+    keywords = message.name.rstrip(":").split(":")
+    ranges, first, index = [], opener + 1, opener + 1
+    while index < close:
+        is_next = keywords[:1] == [run.text(index)] and index > first
+        if is_next and (run.text(index + 1) == ":" or index + 1 == close):
+            ranges.append((first, index - 1))
+            first, keywords = index + 2, keywords[1:]
+        elif run.text(index) == "," and not keywords:
+            ranges.append((first, index - 1))
+            first = index + 1
+        index = run.skip(index) + 1
+    ranges += [(first, close - 1)] if first < close else []
+    if keywords or len(ranges) != count:
+        return unplaced
+    return [site.span(opener, close), *(site.span(*each) for each in ranges)]
 
 
 def type_name(node: Node) -> str:

@@ -6,10 +6,11 @@ of any other shape goes through a helper that records the arguments first.
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from migrator.api import Node, Span, Unit
+from migrator.api import Call, Node, Span, Unit
 from migrator_rules.mps.reading.flow import Flow, flow_of, per_unit, scope_of, user_of
 from migrator_rules.mps.reading.objc import ENCODER, TORCH, Message, type_name
 from migrator_rules.mps.reading.statements import inside, needless_checks, whole
@@ -72,11 +73,13 @@ def _block(encoder: Node, unit: Unit) -> Block | None:
     flow, steps = flow_of(unit), own_steps(encoder, unit)
     if encoder.kind != "VAR_DECL" or escapes(encoder, unit) or not steps:
         return None
+    if _is_conditional(encoder, unit) or not all(_is_plain_code(step, unit) for step in steps):
+        return None
     statements = _statements(steps, encoder)
-    if not statements or not all(whole(step.node, unit) for step in steps):
+    if not statements:
         return None
     first, last = statements[0].statement, statements[-1].statement
-    if not first or not last or unit.source(first.path).directive_at(first.start):
+    if not first or not last:
         return None
     span = first.through(last)
     nodes = [node for statement in statements for node in statement.walk()]
@@ -91,6 +94,25 @@ def _block(encoder: Node, unit: Unit) -> Block | None:
             return None
         kernels[step.node] = kernel
     return Block(span, kernels)
+
+
+def _is_plain_code(step: Step, unit: Unit) -> bool:
+    """Whether it is a whole statement outside any `#define`, whose uses differ in their kernel."""
+    span = step.node.span
+    in_macro = span is None or unit.source(span.path).directive_at(span.start)
+    return not in_macro and whole(step.node, unit) is not None
+
+
+def _is_conditional(encoder: Node, unit: Unit) -> bool:
+    """Whether an `#if` decides some of its steps, so that one parse cannot see them all."""
+    function = encoder.function.span if encoder.function else None
+    if function is None:
+        return True
+    arms = (
+        Span(function.path, each.start, each.end) for each in unit.source(function.path).branches
+    )
+    texts = (unit.text(each) for each in arms if function.covers(each))
+    return any(re.search(rf"\b{re.escape(encoder.name)}\b", text) for text in texts)
 
 
 def _statements(steps: list[Step], encoder: Node) -> list[Node]:
@@ -132,7 +154,9 @@ def _is_closed(nodes: list[Node], span: Span, flow: Flow, unit: Unit) -> bool:
     later = (use for each in declared for use in flow.uses(each) if use.anchor)
     if any(use.anchor and use.anchor.start >= span.end and use.file == span.path for use in later):
         return False
-    return not _may_wait(nodes, flow, set())
+    called = (flow.body(node.call) for node in nodes if node.call)
+    reached = [node for body in filter(None, called) for node in flow.reached_from(body)]
+    return not any(_may_wait(node, flow) for node in (*nodes, *reached))
 
 
 def _jumps_out(node: Node, nodes: list[Node]) -> bool:
@@ -141,28 +165,17 @@ def _jumps_out(node: Node, nodes: list[Node]) -> bool:
     return node.kind in ("RETURN_STMT", "GOTO_STMT") and scope_of(node) not in nodes
 
 
-def _may_wait(nodes: list[Node], flow: Flow, entered: set[Node]) -> bool:
-    """Whether the code may run an op or wait for the stream: on its queue, that would hang."""
-    for node in nodes:
-        message, call = Message.of(node), node.call
-        if message and (message.selector.startswith("newBuffer") or message.selector in _WAIT):
-            return True
-        if call is None:
-            continue
-        if call.name in _WAIT or (call.callee.is_legacy and _is_op(node)):
-            return True
-        if call.callee.in_project and call.form != "constructor":
-            body = flow.body(call)
-            if body is None:
-                return True
-            if body not in entered and _may_wait(list(body.walk()), flow, entered | {body}):
-                return True
-    return False
-
-
-def _is_op(node: Node) -> bool:
+def _may_wait(node: Node, flow: Flow) -> bool:
+    """Whether the node may run an op or wait for the stream: on its queue, that would hang."""
+    if message := Message.of(node):
+        return message.selector.startswith("newBuffer") or message.selector in _WAIT
     call = node.call
-    assert call
+    if call and call.callee.in_project:
+        return call.form != "constructor" and flow.body(call) is None
+    return call is not None and (call.name in _WAIT or (call.callee.is_legacy and _is_op(call)))
+
+
+def _is_op(call: Call) -> bool:
     if call.name in _DESCRIBE_A_TENSOR or call.qualified.startswith((TORCH, "at::mps::")):
         return False
     return call.type.is_tensor or any(each.type.is_tensor for each in call.operands)

@@ -18,6 +18,7 @@ enum : NSStringEncoding { NSASCIIStringEncoding = 1, NSUTF8StringEncoding = 4 };
 #define YES true
 #define NO false
 #define nil nullptr
+#define NSUIntegerMax (~0ul)
 #ifndef MIN
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -129,6 +130,23 @@ __attribute__((objc_root_class))
 @interface NSFileManager : NSObject
 + (NSFileManager*)defaultManager;
 - (BOOL)fileExistsAtPath:(NSString*)path;
+@end
+
+// Named only, so that code which uses them gets a finding and not a parse error.
+#define MIGRATE_CLASS(name) @interface name : NSObject @end
+MIGRATE_CLASS(NSAutoreleasePool)
+MIGRATE_CLASS(NSData)
+MIGRATE_CLASS(NSDate)
+MIGRATE_CLASS(NSLock)
+MIGRATE_CLASS(NSProcessInfo)
+MIGRATE_CLASS(NSValue)
+
+@interface NSMutableString : NSString
+@end
+
+@interface NSException : NSObject
+@property(readonly) NSString* name;
+@property(readonly) NSString* reason;
 @end
 
 extern "C" void NSLog(NSString* format, ...);

@@ -49,11 +49,15 @@ typedef void (^MTLSharedEventNotificationBlock)(id<MTLSharedEvent>, uint64_t);
 @property NSUInteger size, storageMode, cpuCacheMode, hazardTrackingMode, resourceOptions, type;
 @end
 
-@interface MTLSharedEventListener : NSObject
+@interface MTLComputePipelineDescriptor : NSObject
+@property(assign) id computeFunction;
+@property NSUInteger maxTotalThreadsPerThreadgroup;
+@property BOOL threadGroupSizeIsMultipleOfThreadExecutionWidth;
 @end
 
-@interface MTLCaptureManager : NSObject
-@end
+MIGRATE_CLASS(MTLSharedEventListener)
+MIGRATE_CLASS(MTLCaptureManager)
+MIGRATE_CLASS(MTLCaptureDescriptor)
 
 @protocol MTLSharedEvent <NSObject>
 @property uint64_t signaledValue;
