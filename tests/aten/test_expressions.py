@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch._subclasses import FakeTensorMode
 
 from tests import harness
 
@@ -62,3 +63,12 @@ def test_an_index_error_keeps_its_text(builds):
     x = torch.ones(3, 4)
     with pytest.raises(RuntimeError, match="index 4 is out of bounds for dimension 1 with size 4"):
         builds[1].run("index_out_of_range", x, x)
+
+
+@pytest.mark.parametrize("name", ["arithmetic", "alpha", "lookup", "literal", "arange", "clamp"])
+@pytest.mark.parametrize("dtype", [torch.int32, torch.float])
+def test_lowerings_read_no_data_so_that_they_can_be_traced(builds, name, dtype):
+    real = builds[0].run(name, *torch.ones(2, 3, 4, dtype=dtype))
+    with FakeTensorMode():
+        fake = builds[1].run(name, *torch.ones(2, 3, 4, dtype=dtype))
+    assert (fake.dtype, fake.shape) == (real.dtype, real.shape)

@@ -10,6 +10,7 @@ from migrator.surface import offered
 from migrator_rules.aten.ops import reach
 from migrator_rules.aten.ops.form import forms
 from migrator_rules.aten.ops.native import Given, native_name
+from tests import harness
 from tests.aten.samples import CATALOG
 
 TENSOR, INT, LIST = Given("Tensor"), Given("int"), Given("{...}")
@@ -58,6 +59,21 @@ def test_a_wrapper_is_used_from_the_release_that_has_it(key, given, since):
 )
 def test_a_wrapper_that_means_something_else_is_never_used(key, given):
     assert not is_native(key, given, 16)
+
+
+@pytest.mark.parametrize(("minor", "namespace"), [(11, "stable_compat"), (14, "torch::stable")])
+def test_a_newer_target_needs_no_helper(tmp_path, minor, namespace):
+    if find_toolchain().release < Release(2, minor):
+        pytest.skip(f"the installed headers are older than 2.{minor}")
+    source = """
+        #include <ATen/ATen.h>
+        at::Tensor turned(const at::Tensor& x) { return x.permute({1, 0}); }
+    """
+    harness.make_project(tmp_path, {"turn.cpp": source})
+    harness.port_cleanly(tmp_path, target=Release(2, minor))
+    assert f"{namespace}::permute(x, {{1, 0}})" in (tmp_path / "turn.cpp").read_text()
+    assert (tmp_path / "stable_compat.h").exists() == (namespace == "stable_compat")
+    harness.compile_stable(tmp_path)
 
 
 def test_an_in_place_result_stays_a_reference():

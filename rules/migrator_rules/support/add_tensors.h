@@ -1,5 +1,5 @@
 // self + alpha * other. ATen's `add` takes a Scalar, which cannot cross the
-// stable ABI, so each kind of result goes through an op that computes the same.
+// stable ABI, so floats go through `subtract` and integers through `sum`.
 inline torch::stable::Tensor add_tensors(
     const torch::stable::Tensor& self,
     const torch::stable::Tensor& other,
@@ -24,23 +24,35 @@ inline torch::stable::Tensor add_tensors(
   STD_TORCH_CHECK(
       !alpha.isFloatingPoint(),
       "For integral input tensors, argument alpha must not be a floating point number.");
-  if (kind == NumberKind::Bool) {
-    const auto addend = alpha.toBool()
-        ? other
-        : stable_compat::tensor_op("aten::ne", "Tensor", other, other);
-    return stable_compat::tensor_op("aten::bitwise_or", "Tensor", self, addend);
-  }
-  // Unlike `add`, addcmul takes no 0-dim CPU operand beside another device.
+  const auto dtype =
+      stable_compat::call_op<ScalarType>("aten::result_type", "Tensor", self, other);
   const Tensor& like = self.is_cpu() ? other : self;
-  const auto near = [&](const Tensor& operand) {
-    if (like.is_cpu() || !operand.is_cpu() || operand.dim() > 0) {
-      return operand;
+  const auto term = [&](const Tensor& operand) {
+    const auto cast = torch::stable::to(operand, dtype);
+    if (like.is_cpu() || !cast.is_cpu() || cast.dim() > 0) {
+      return cast;
     }
-    const auto moved = torch::stable::new_empty(like, {}, operand.scalar_type());
-    return stable_compat::tensor_op("aten::fill_", "Tensor", moved, operand);
+    // Only `add` takes a 0-dim CPU operand beside another device.
+    return stable_compat::tensor_op(
+        "aten::fill_", "Tensor", torch::stable::new_empty(like, {}, dtype), cast);
   };
-  const auto one =
-      torch::stable::fill_(torch::stable::new_empty(like, {}, ScalarType::Bool), 1);
-  return stable_compat::addc_op(
-      "aten::_foreach_addcmul", near(self), near(other), one, alpha);
+  std::vector<Tensor> terms{term(self), term(other)};
+  if (alpha.toDouble() != 1) {
+    const auto factor = stable_compat::number_as(like, dtype, alpha);
+    terms[1] = stable_compat::tensor_op("aten::mul", "Tensor", terms[1], factor);
+  }
+  terms = stable_compat::call_op<std::vector<Tensor>>(
+      "aten::broadcast_tensors", "", terms);
+  const int64_t first = 0;
+  const auto total = torch::stable::sum(
+      stable_compat::tensor_op("aten::stack", "", terms, first),
+      torch::headeronly::IntHeaderOnlyArrayRef(first),
+      false,
+      dtype);
+  if (self.is_contiguous() && other.is_contiguous()) {
+    return total;
+  }
+  // Any elementwise op lays out its result as `add` does.
+  auto result = stable_compat::tensor_op("aten::bitwise_or", "Tensor", self, other);
+  return torch::stable::copy_(result, total);
 }

@@ -40,6 +40,7 @@ T item(const torch::stable::Tensor& self) {
         "a Tensor with ",
         host.numel(),
         " elements cannot be converted to Scalar");
+    STD_TORCH_CHECK(host.const_data_ptr(), "the tensor has no data to read");
     return *static_cast<const T*>(host.const_data_ptr());
   }
 }

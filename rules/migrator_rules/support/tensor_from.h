@@ -13,12 +13,21 @@ torch::stable::Tensor tensor_from(
     const List& values,
     const stable_compat::TensorOptions& options = {}) {
   const auto count = static_cast<int64_t>(values.size());
-  const auto host = torch::stable::empty(
-      {count}, torch::headeronly::CppTypeToScalarType<T>::value);
+  // Made without the dispatcher, so that it has memory among fake tensors too.
+  const int64_t stride = 1;
+  const auto dtype = torch::stable::detail::to<int32_t>(torch::stable::detail::from(
+      torch::headeronly::CppTypeToScalarType<T>::value));
+  AtenTensorHandle made = nullptr;
+  stable_compat::check_shim(
+      aoti_torch_empty_strided(
+          1, &count, &stride, dtype, aoti_torch_device_type_cpu(), 0, &made),
+      "empty_strided");
+  const torch::stable::Tensor host(made);
   std::copy(values.begin(), values.end(), static_cast<T*>(host.data_ptr()));
   auto result = stable_compat::empty_with(
       {count}, stable_compat::infer_dtype(options, {stable_compat::Scalar(T{})}));
-  return torch::stable::copy_(result, host);
+  return torch::stable::copy_(
+      result, stable_compat::tensor_op("aten::lift_fresh", "", host));
 }
 
 template <typename T>
