@@ -1,8 +1,9 @@
 """Builds one project before and after its port, and compares what alerts and what is chosen."""
 
-import json
 import os
+import re
 import shutil
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -16,7 +17,9 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 def observed(package):
     environment = {**os.environ, "PYTHONPATH": str(package)}
-    return json.loads(harness.run([sys.executable, FIXTURES / "observe.py"], env=environment))
+    command = [sys.executable, FIXTURES / "observe.py"]
+    output = subprocess.check_output(command, env=environment, stderr=subprocess.STDOUT, text=True)
+    return re.findall(r"^case .*|Warning: .*(?= does not have)", output, re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +49,6 @@ def test_the_port_alerts_and_chooses_exactly_as_the_legacy_code_does(wheel, tmp_
     before = observed(legacy)
 
     assert observed(tmp_path / "ported") == before
-    assert len({name for _, alerts in before.values() for name in alerts}) == 6
-    assert {
-        before[f"choose [1] 2 {mode}"][0][0] for mode in ("False False", "True False", "True True")
-    } == {-2, 2, 12}
+    assert len({line for line in before if line.startswith("Warning")}) == 6
+    chosen = [line.rpartition(" ")[2] for line in before if line.startswith("case choose [1] 2")]
+    assert chosen == ["[-2.0]", "[2.0]", "[12.0]"]

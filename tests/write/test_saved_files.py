@@ -12,7 +12,7 @@ import pytest
 from tests import harness
 
 FILES = {
-    "csrc/bins.h": """\
+    "native/bins.h": """\
         // NOTE
         #pragma once
         #include <ATen/core/Tensor.h>
@@ -20,7 +20,7 @@ FILES = {
             TORCH_CHECK(x.dim() == 2, "rows")
         int64_t bins(const at::Tensor& x);
         """,
-    "csrc/bins.cpp": """\
+    "native/bins.cpp": """\
         // NOTE
         #include <ATen/Context.h>
         #include <torch/library.h>
@@ -46,14 +46,14 @@ FILES = {
             ext_modules=[
                 CppExtension(
                     "pkg._C",  # NOTE
-                    ["csrc/bins.cpp"],
+                    ["native/bins.cpp"],
                 ),
             ],
         )
         """,
     "CMakeLists.txt": """\
         set(CMAKE_CXX_STANDARD 14)  # NOTE
-        add_library(demo csrc/bins.cpp)
+        add_library(demo native/bins.cpp)
         """,
     "pyproject.toml": """\
         [tool.migrate]  # NOTE
@@ -112,7 +112,7 @@ def test_tabs_stay_tabs(tmp_path, expected):
 def test_names_suffixes_modes_and_links_make_no_difference(tmp_path, expected, source, header):
     def renamed(text):
         text = text.replace("bins.cpp", f"bins.{source}").replace("bins.h", f"mes bacs é.{header}")
-        return text.replace("csrc/", "opérations/")
+        return text.replace("native/", "opérations/")
 
     root = tmp_path / "mon projet [é]"
     harness.make_project(root, {renamed(x): renamed(y.decode()).encode() for x, y in CLEAN.items()})
@@ -139,7 +139,7 @@ def test_the_patch_and_the_copy_of_such_files_equal_the_port_in_place(tmp_path):
     assert harness.snapshot(root) == harness.snapshot(tmp_path / "copy") == in_place
 
 
-@pytest.mark.parametrize("name", ["csrc/bins.cpp", "csrc/bins.h"])
+@pytest.mark.parametrize("name", ["native/bins.cpp", "native/bins.h"])
 def test_utf_16_is_named_and_nothing_is_written(tmp_path, name):
     files = CLEAN | {name: CLEAN[name].decode().encode("utf-16")}
     done = harness.migrate("all", "-C", harness.make_project(tmp_path, files))

@@ -154,8 +154,12 @@ def conjuncts(condition: ast.expr, wanted: bool = True) -> Iterator[ast.expr]:
         case ast.BoolOp() if isinstance(condition.op, ast.And) == wanted:
             for part in condition.values:
                 yield from conjuncts(part, wanted)
+        case ast.Compare(ast.Constant(value), [ast.IsNot()], [ast.Constant(None)]):
+            yield from conjuncts(ast.Constant(value is not None), wanted)
         case ast.Constant() if bool(condition.value) == wanted:
             return
+        case ast.Constant():
+            yield ast.Constant(False)
         case _:
             yield condition if wanted else _opposite(condition)
 

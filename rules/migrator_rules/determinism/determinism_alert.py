@@ -136,7 +136,8 @@ def _gates_for(
         _refuse_inner_calls(port, kernel.op)
         for site in sites_of(port, scripts, name_now(port, kernel)):
             gate, dropped = site.gate(alert.name, route)
-            yield route, site, gate, [f"{alert.name} now alerts even if `{x}`" for x in dropped]
+            if "False" not in gate.conditions:
+                yield route, site, gate, [f"{alert.name} now alerts even if `{x}`" for x in dropped]
 
 
 def _refuse_inner_calls(port: Port, op: str) -> None:
