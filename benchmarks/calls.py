@@ -1,7 +1,8 @@
 """Times the ported build against the legacy one: `python -m benchmarks.calls DEVICE LEGACY STABLE`.
 
 Both builds register the same ops, so each runs in its own process. The processes take turns,
-round by round, so that a change in the machine's speed hits both. Exits 1 if a target is missed.
+round by round, so that a change in the machine's speed hits both. The host's share is CPU
+time on one thread. Exits 1 if a target is missed.
 """
 
 import argparse
@@ -18,7 +19,7 @@ import torch
 from benchmarks.workloads import KERNELS, WORKLOADS, Workload, hardware, microseconds, roi_ops_calls
 
 TINY = Workload((1, 1, 8, 8), 1, 2)
-LARGE = WORKLOADS[2]
+LARGE = {"cuda": WORKLOADS[2], "cpu": Workload((2, 32, 50, 76), 256, 7)}
 TINY_TARGET, KERNEL_TARGET = 1.15, 1.02
 
 # Where a process's code and data land in memory moves its speed by a few percent.
@@ -29,7 +30,7 @@ def load(build):
     sys.path.insert(0, build)
     import roi_ops  # noqa: F401  (registers the ops)
 
-    torch.set_num_threads(2)
+    torch.set_num_threads(1)
 
 
 @cache
@@ -38,20 +39,24 @@ def bound_calls(workload, device):
     return roi_ops_calls(*workload.draw(torch.float32, device))
 
 
-def time_tiny(kernel, device):
-    """Host time per call, from Python. The kernel itself is next to nothing."""
-    call, count = bound_calls(TINY, device)[kernel], 200
-    start = time.perf_counter()
+def cpu_microseconds(call, count):
+    start = time.thread_time()
     for _ in range(count):
         call()
-    elapsed = time.perf_counter() - start
+    return 1e6 * (time.thread_time() - start) / count
+
+
+def time_tiny(kernel, device):
+    """The host's time for a call from Python. The kernel itself is next to nothing."""
+    elapsed = cpu_microseconds(bound_calls(TINY, device)[kernel], 200)
     if device == "cuda":
         torch.cuda.synchronize()
-    return 1e6 * elapsed / count
+    return elapsed
 
 
 def time_kernel(kernel, device):
-    return microseconds([bound_calls(LARGE, device)[kernel]] * 3, device)
+    call = bound_calls(LARGE[device], device)[kernel]
+    return microseconds([call] * 3, device) if device == "cuda" else cpu_microseconds(call, 1)
 
 
 def main():
@@ -59,10 +64,10 @@ def main():
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("builds", nargs=2, metavar="BUILD", help="the legacy one, then the ported")
     args = parser.parse_args()
-    torch.set_num_threads(2)
+    torch.set_num_threads(1)
     measures = [
         ("tiny call", time_tiny, 40, TINY_TARGET),
-        ("kernel", time_kernel, 10 if args.device == "cuda" else 2, KERNEL_TARGET),
+        ("kernel", time_kernel, 20, KERNEL_TARGET),
     ]
 
     print(f"{hardware(args.device)}\nMicroseconds, ported / legacy (ratio)\n")

@@ -82,4 +82,4 @@ def _wall_time(call):
 def hardware(device):
     if device == "cuda":
         return f"{torch.cuda.get_device_name()}, torch {torch.__version__}"
-    return f"{torch.get_num_threads()} CPU threads, torch {torch.__version__}"
+    return f"CPU, threads: {torch.get_num_threads()}, torch {torch.__version__}"
