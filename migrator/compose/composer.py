@@ -16,7 +16,7 @@ from migrator.match.span import DEREFERENCED, HOLE, TEXT, Span
 from migrator.outcome import Level
 
 _ADVICE = "Split the macro or template, or port this line by hand."
-_ARGUMENT_NAME = re.compile(r"/\*\s*\w+\s*=?\s*\*/")
+_ARGUMENT_NAME = re.compile(r"/\*\s*\w+\s*=\s*\*/")
 
 
 @dataclass

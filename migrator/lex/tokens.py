@@ -38,8 +38,8 @@ def tokenize(text: str, start: int = 0) -> Iterator[Token]:
             yield Token(kind, found[kind], *found.span(kind))
 
 
-def code_tokens(text: str) -> list[Token]:
-    return [token for token in tokenize(text) if token.kind not in ("comment", "newline")]
+def code_tokens(text: str, start: int = 0) -> list[Token]:
+    return [token for token in tokenize(text, start) if token.kind not in ("comment", "newline")]
 
 
 def without_comments(text: str) -> str:

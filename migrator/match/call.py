@@ -116,8 +116,10 @@ class Call:
     @cached_property
     def args(self) -> list[Node]:
         spans = self._layout.args
-        if spans is None:
-            return self._args
+        if spans is None:  # a macro may supply them from somewhere else
+            whole = self._layout.span
+            outside = (whole and not (arg.span and whole.covers(arg.span)) for arg in self._args)
+            return [a.placed(None) if out else a for a, out in zip(self._args, outside, strict=True)]
         return [arg.placed(span) for arg, span in zip(self._args, spans, strict=True)]
 
     @property
@@ -220,10 +222,8 @@ class Call:
     def _receiver_start(self, site: Site, last: int) -> int:
         lexical = site.run.postfix_start(last)
         reported = placing.start_before(self.node, site, last)
-        if reported is None or reported > lexical:
-            return lexical
         # Tokens alone cannot tell `(f)(x).y()` from the cast in `(T)(x).y()`.
-        return reported if site.run.text(lexical - 1) == ")" else lexical
+        return lexical if reported is None else min(reported, lexical)
 
     def _split(self, site: Site, opener: int) -> tuple[Span | None, ...] | None:
         parts = site.run.split(opener)

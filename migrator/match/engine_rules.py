@@ -20,6 +20,10 @@ After:
 
 This happens when a macro or a template is used with types that need different stable forms. Split
 the macro, or write the call where its types are known.""",
+    "stringified": """A macro of the project quotes an argument that the port rewrites.
+
+With `#define NEED(t) TORCH_CHECK(t.defined(), #t)`, the message of `NEED(x.t())` shows the
+argument as it is now spelled. Name the value in a variable first, if the text matters.""",
     "recheck": """The ported file must type-check against the stable headers alone.
 
 Nothing of an op is written unless all its files do. `--partial` writes the rewritten text all the

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -17,6 +19,8 @@ from migrator.match.span import Span, Unplaced
 from migrator.match.unit import Unit, function_key
 
 _REFERENCES = frozenset({"DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF", "MEMBER_REF_EXPR"})
+_NUMBERS = re.compile(r"\b(\d+\w*|true|false)\b")
+_COPIES_FOR_NUMBERS = 4
 _TORCH_TYPES = ("at::", "c10::", "torch::", "caffe2::")
 _SAME_IN_STABLE = ("c10::Half", "c10::BFloat16", "c10::complex", "c10::Float8", "c10::ScalarType")
 
@@ -40,6 +44,7 @@ class Walker:
             for event in ("call", "macro", "name", "node", "unit", "text")
         }
         self._instantiated: set[Node] = set()
+        self._copies: dict[Span | None, list[str]] = defaultdict(list)
 
     def typed(self) -> None:
         """Indexes the whole tree first, so that any rule can ask for the calls in a range."""
@@ -149,7 +154,20 @@ class Walker:
         body = function.definition
         if body and body.file in self.unit.files and body not in self._instantiated:
             self._instantiated.add(body)
-            self.unit.functions.append(body)
+            if self._adds_types(body):
+                self.unit.functions.append(body)
+
+    def _adds_types(self, body: Node) -> bool:
+        """Kernels are instantiated by the thousand, mostly for numbers, which change no type.
+
+        Legacy code that only a skipped copy would have shown is still caught by the re-check.
+        """
+        spelled = f"{body.owner.cursor.displayname if body.owner else ''} {body.cursor.displayname}"
+        types, seen = _NUMBERS.sub("", spelled), self._copies[body.anchor]
+        if len(seen) >= _COPIES_FOR_NUMBERS and types in seen:
+            return False
+        seen.append(types)
+        return True
 
     def _note_definition(self, function: Node) -> None:
         cursor = function.cursor

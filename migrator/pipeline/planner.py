@@ -8,6 +8,7 @@ from functools import cached_property
 
 from migrator.compose import marks
 from migrator.compose.composer import compose
+from migrator.compose.stringified import requoted
 from migrator.compose.support import SupportHeader
 from migrator.discover.ops import Op
 from migrator.discover.project import Project
@@ -164,7 +165,8 @@ class Planner:
         facts = (fact for finding in composition.live for fact in finding.facts)
         detached = {fact.path for fact in facts if isinstance(fact, Detached)}
         reached = set(self._project.includes.closure(workspace, job.path)) - detached
-        return [finding for finding in composition.live if finding.span.path in reached]
+        live = [finding for finding in composition.live if finding.span.path in reached]
+        return [*live, *requoted(live, job.texts)]
 
     def _adjusted(self, finding: Finding, target: Release) -> Finding:
         """In a shared header, the fix for the lower target wins: it serves both."""

@@ -23,7 +23,7 @@ from collections.abc import Iterator
 from migrator.api import Call, Finding, Helper, Unit, fix, on_call, replace, span_of
 
 _C_HEADERS = {"cmath": "<math.h>", "std_abs.h": "<stdlib.h>", "math.h": "<math.h>"}
-_ATEN_MATH = ("complex_math.h", "BFloat16-math.h")
+_ATEN_MATH = ("complex_math.h", "BFloat16-math.h", "c10/util/complex.h")
 _HELPER = """\
 // std::{name} for any number: a 16-bit float goes through float, and a complex
 // one through the standard library's type, or Thrust's in device code.
@@ -53,7 +53,7 @@ def integer_abs(call: Call, unit: Unit) -> Iterator[Finding]:
         yield fix(at=call, includes=["<stdlib.h>"])
 
 
-@on_call("c10::*", "c10_complex_math::*")
+@on_call("std::*", "c10::*", "c10_complex_math::*")
 def aten_overload(call: Call, unit: Unit) -> Iterator[Finding]:
     if call.callee.file.endswith(_ATEN_MATH) and call.form == "function":
         helper = Helper(f"math_{call.name}", _HELPER.format(name=call.name))

@@ -1,0 +1,66 @@
+import pytest
+
+from migrator.errors import MigrateError
+from migrator.match.registry import pack_files
+from migrator.recheck.target import missing_in_target
+from migrator.release import Release
+from tests import harness
+from tests.engine.sources import op
+
+FILES = {"a.cpp": op("a", "x.nbytes();"), "b.cpp": op("b", "x.is_mps();")}
+
+
+def test_it_holds_only_what_is_used_whatever_the_order_of_the_runs(tmp_path):
+    stepwise, at_once = (harness.make_project(tmp_path / name, FILES) for name in "12")
+    harness.port(stepwise, "b")
+    assert "nbytes" not in (stepwise / "stable_compat.h").read_text()
+    harness.port(stepwise, "a")
+    harness.port(at_once, "a", "b")
+    assert harness.snapshot(stepwise) == harness.snapshot(at_once)
+
+
+def test_a_later_run_keeps_a_persons_edits(tmp_path):
+    header = harness.make_project(tmp_path, FILES) / "stable_compat.h"
+    harness.port(tmp_path, "a")
+    text = header.read_text().replace("#pragma once\n", "#pragma once\n#include <bitset>\n")
+    header.write_text(
+        "// Our licence.\n" + text.replace("inline size_t", "// Ours.\ninline size_t")
+    )
+    harness.port(tmp_path, "b")
+    assert all(part in header.read_text() for part in ("licence", "<bitset>", "Ours.", "is_mps"))
+    harness.compile_stable(tmp_path)
+
+
+def test_its_names_give_way_to_the_projects(tmp_path):
+    own = "namespace stable_compat { inline int nbytes(...) { return 7; } }\n"
+    files = {"stable_compat.h": own, "a.cpp": op("a", "x.nbytes();", ["stable_compat.h"])}
+    harness.port_cleanly(harness.make_project(tmp_path, files))
+    assert (tmp_path / "stable_compat.h").read_text() == own
+    assert "stable_compat_2::nbytes(x)" in (tmp_path / "a.cpp").read_text()
+    harness.compile_stable(tmp_path)
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    files = {**FILES, "stable_compat.h": "// migrate support header, format 99\n"}
+    with pytest.raises(MigrateError, match="newer migrate"):
+        harness.port(harness.make_project(tmp_path, files))
+
+
+def test_all_helpers_compile_together_for_the_host_and_for_cuda(tmp_path):
+    from migrator.compose.support import SupportHeader
+    from migrator.workspace import Workspace
+
+    workspace = Workspace(tmp_path)
+    names = [file.stem for file in pack_files("support/*.h")]
+    SupportHeader("all.h", "stable_compat").add(workspace, names)
+    pin = f"#define TORCH_TARGET_VERSION {Release(2, 11).pin}\n"
+    files = {"all.h": workspace.read("all.h"), "host.cpp": f'{pin}#include "all.h"\n'}
+    harness.compile_stable(harness.make_project(tmp_path, files))
+    (tmp_path / "host.cpp").rename(tmp_path / "device.cu")
+    harness.compile_stable(tmp_path, "-DUSE_CUDA")
+
+
+def test_what_only_a_newer_torch_has_is_caught_without_the_older_headers():
+    after = "#include <torch/headeronly/cuda/KernelUtils.h>\ntorch::stable::permute(x, dims);"
+    assert len(missing_in_target("", after, Release(2, 11))) == 2
+    assert missing_in_target("", after, Release(2, 14)) == []
