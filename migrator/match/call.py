@@ -119,7 +119,9 @@ class Call:
         if spans is None:  # a macro may supply them from somewhere else
             whole = self._layout.span
             outside = (whole and not (arg.span and whole.covers(arg.span)) for arg in self._args)
-            return [a.placed(None) if out else a for a, out in zip(self._args, outside, strict=True)]
+            return [
+                a.placed(None) if out else a for a, out in zip(self._args, outside, strict=True)
+            ]
         return [arg.placed(span) for arg, span in zip(self._args, spans, strict=True)]
 
     @property

@@ -55,13 +55,19 @@ def _header(
         defines = "".join(f"#define {name} 1\n" for name in CUDA_DEFINES if name not in undefined)
         prelude = defines + _includes([str(STANDINS / "nvcc.h")]) + prelude
     stamp = f"{toolchain.version} {os.stat(toolchain.include / 'ATen/ATen.h').st_mtime_ns}"
-    return Precompiled(prelude, toolchain.arguments(language), bodies, f"{stamp} {_standins()}")
+    return Precompiled(
+        prelude, toolchain.arguments(language), bodies, f"{stamp} {_standins(language)}"
+    )
 
 
 @cache
-def _standins() -> int:
+def _standins(language: str) -> int:
     """clang does not notice when a system header changes, and an upgrade may change these."""
-    return zlib.crc32(b"".join(file.read_bytes() for file in sorted(STANDINS.rglob("*.h"))))
+    files = sorted(STANDINS.rglob("*.h"))
+    used = (
+        f for f in files if language == "objective-c++" or not f.is_relative_to(STANDINS / "objc")
+    )
+    return zlib.crc32(b"".join(file.read_bytes() for file in used))
 
 
 def _includes(names: list[str]) -> str:

@@ -61,9 +61,9 @@ def data_pointer(call: Call, unit: Unit) -> Iterator[Finding]:
 @on_node("MEMBER_REF_EXPR")
 def in_unused_template(node: Node, unit: Unit) -> Iterator[Finding]:
     """Stable code must name a real member even where nothing instantiates the template."""
-    receiver = next((child for child in node.children if child.is_expression), None)
-    if node.declaration is None and receiver and receiver.type.is_tensor and node.anchor:
-        if unit.text(node.anchor) in ("data_ptr", "data") and not unit.calls_in(node.anchor):
+    if node.anchor and unit.text(node.anchor) in ("data_ptr", "data"):
+        receiver = next((child for child in node.children if child.is_expression), None)
+        if receiver and receiver.type.is_tensor and not unit.calls_in(node.anchor):
             yield fix(replace(node.anchor, "mutable_data_ptr"), preference=-1)
 
 

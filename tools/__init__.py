@@ -1,0 +1,1 @@
+"""Scripts for working on this repository. The wheel does not ship them."""
