@@ -12,6 +12,8 @@ from migrator.surface import offered
 _STABLE_NAME = re.compile(
     r"\btorch::(?:stable|headeronly)::(?!detail|impl|accelerator\b(?!:))[\w:]*\w"
 )
+# Every release declares it, but only for a device compiler, so the tables lack it.
+_DEVICE_ONLY = {"torch::headeronly::RestrictPtrTraits"}
 
 
 def missing_in_target(before: str, after: str, target: Release) -> list[str]:
@@ -21,6 +23,7 @@ def missing_in_target(before: str, after: str, target: Release) -> list[str]:
     missing = [f"<{h}>" for h in headers if h.startswith("torch/") and not surface.has_header(h)]
     for name in set(_STABLE_NAME.findall(bare_code(after))) - set(_STABLE_NAME.findall(before)):
         parts = name.split("::")
-        if not surface.has("::".join(parts[: 4 if parts[2] == "accelerator" else 3])):
+        top = "::".join(parts[: 4 if parts[2] == "accelerator" else 3])
+        if not surface.has(top) and top not in _DEVICE_ONLY:
             missing.append(name)
     return sorted(missing)
