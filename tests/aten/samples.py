@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import torch
 
+from migrator.parse.toolchain import find_toolchain
 from migrator_rules.aten.ops.cpp_types import OPTIONS
 from migrator_rules.aten.ops.form import Form, forms
 from migrator_rules.aten.ops.schema import catalog
 from migrator_rules.aten.ops.wrapper import Unreachable, Wrapper, wrap
 
-TORCH = Path(find_spec("torch").origin).parent
-CATALOG = catalog(TORCH / "include")
+CATALOG = catalog(find_toolchain().include)
 
 # The C++ and the Python for an argument that is neither a tensor nor a Scalar and has no default.
 LITERALS = {
@@ -71,7 +69,7 @@ class Case:
 
         return f"stable_compat::{self.form.name}({', '.join(map(spell, self.parameters))})"
 
-    def arguments(self, dtype, shape, numbers):
+    def arguments(self, dtype, shape, numbers, device):
         """Keyword arguments for eager torch; the same on each call, but in new tensors."""
         op, numbers = self.form.schema.name, iter(numbers)
         made = {}
@@ -79,9 +77,13 @@ class Case:
             if parameter.is_out:
                 made[parameter.name] = None
             elif parameter.type in ("Tensor", "Tensor?"):
-                made[parameter.name] = tensor(op, parameter.name, dtype, shape).clone()
+                made[parameter.name] = tensor(op, parameter.name, dtype, shape).to(
+                    device, copy=True
+                )
             elif parameter.type == "Tensor[]":
-                made[parameter.name] = [tensor(op, name, dtype, shape).clone() for name in "ab"]
+                made[parameter.name] = [
+                    tensor(op, name, dtype, shape).to(device, copy=True) for name in "ab"
+                ]
             elif parameter.type in ("Scalar", "Scalar?"):
                 made[parameter.name] = next(numbers)
             else:

@@ -1,10 +1,9 @@
 import json
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 from migrator.errors import MigrateError
+from migrator.parse.toolchain import find_toolchain
 from migrator.release import Release
 from migrator.surface import Surface, offered, tabled_releases
 from migrator.surface.generate import read_table, release_of
@@ -49,7 +48,7 @@ def test_releases_outside_the_tables():
 
 
 def test_the_installed_headers_offer_all_that_their_table_lists():
-    include = Path(find_spec("torch").origin).parent / "include"
+    include = find_toolchain().include
     release = release_of(include)
     if release not in tabled_releases():
         pytest.skip(f"torch {release} has no table yet")

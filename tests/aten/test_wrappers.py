@@ -6,10 +6,14 @@ import warnings
 import pytest
 import torch
 
+from migrator.api import Helper
+from migrator.compose.support import SupportHeader
+from migrator.release import DEFAULT_FLOOR
+from migrator.workspace import Workspace
 from migrator_rules.aten.ops.form import forms
 from migrator_rules.aten.ops.lowering import lower
+from tests import harness
 from tests.aten.samples import CATALOG, all_schemas, make_case
-from tests.aten.stable_build import build_and_load, with_helpers
 
 DTYPES = [
     *(torch.bool, torch.uint8, torch.int32, torch.int64),
@@ -55,6 +59,8 @@ COMPARISONS = [
 SAMPLE_STEP = 5
 
 HARNESS = """
+#include <torch/csrc/stable/library.h>
+#include "stable_compat.h"
 using torch::stable::Tensor;
 using Tensors = std::vector<Tensor>;
 Tensors listed(const Tensor& tensor) { return {tensor}; }
@@ -96,13 +102,15 @@ def listed_or_self(value):
     return value if isinstance(value, list) else [value]
 
 
-def prepared(case, dtype, shape, numbers, grad):
+def prepared(case, dtype, shape, numbers, grad, device="cpu"):
     """Fresh arguments, and the leaves that they were computed from."""
-    arguments = case.arguments(dtype, shape, numbers)
+    arguments = case.arguments(dtype, shape, numbers, device)
     leaves = []
     for name, value in arguments.items():
         if value is None and name in [out.name for out in case.form.schema.outs]:
-            arguments[name] = torch.empty(0, dtype=torch.int64 if name == "indices" else dtype)
+            arguments[name] = torch.empty(
+                0, dtype=torch.int64 if name == "indices" else dtype, device=device
+            )
         elif grad and isinstance(value, torch.Tensor) and value.is_floating_point():
             leaves.append(value.requires_grad_())
             arguments[name] = value.clone()
@@ -150,9 +158,15 @@ INDEX = {case.key: at for at, case in enumerate(LOWERED + PLAIN)}
 def library(tmp_path_factory):
     cases = LOWERED + PLAIN
     branches = (f"case {INDEX[case.key]}: return listed({case.cpp_call()});" for case in cases)
-    generated = "\n".join(case.wrapper.code for case in cases)
-    source = with_helpers(generated, HARNESS % "\n".join(branches))
-    build_and_load(source, tmp_path_factory.mktemp("wrappers"))
+    root = tmp_path_factory.mktemp("wrappers")
+    workspace, header = Workspace(root), SupportHeader("stable_compat.h", "stable_compat")
+    generated = [Helper(case.wrapper.identity, case.wrapper.code) for case in cases]
+    header.add(workspace, [*generated, "item_number", "number_tensor"])
+    files = {header.path: workspace.read(header.path), "ops.cpp": HARNESS % "\n".join(branches)}
+    harness.make_project(root, files)
+    harness.load(
+        harness.build_stable(root, f"-DTORCH_TARGET_VERSION={DEFAULT_FLOOR.pin}"), "wrappers"
+    )
 
 
 def knowledge(case, numbers):
@@ -175,18 +189,18 @@ def is_cast_into_out(case, dtype):
     return case.form.schema.outs and (dtype != torch.float or case.form.name[:-4] in COMPARISONS)
 
 
-def compare(case, dtype, shape, numbers, grad=False):
+def compare(case, dtype, shape, numbers, grad=False, device="cpu"):
     """Whether eager torch took the arguments. If so, the wrapper must agree with it."""
-    before, old_leaves = prepared(case, dtype, shape, numbers, grad)
+    before, old_leaves = prepared(case, dtype, shape, numbers, grad, device)
     expected = eager(case, before)
     if expected is None:
         return False
-    after, new_leaves = prepared(case, dtype, shape, numbers, grad)
+    after, new_leaves = prepared(case, dtype, shape, numbers, grad, device)
     actual = ported(case, after, numbers)
     where = f"{dtype}, {shape}, {numbers}"
     pairs = [(actual, expected), (tensors_in(after), tensors_in(before))]
     for new, old in itertools.chain(*(zip(*pair, strict=True) for pair in pairs)):
-        assert (new.dtype, new.shape) == (old.dtype, old.shape), where
+        assert (new.dtype, new.shape, new.device) == (old.dtype, old.shape, old.device), where
         assert new.stride() == old.stride() or is_cast_into_out(case, dtype), where
         assert new.requires_grad == old.requires_grad, where
         if not torch.equal(new, old):
@@ -227,18 +241,19 @@ def test_every_lowering_has_a_case():
     assert len(PLAIN) > 150
 
 
+@pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])
 @pytest.mark.parametrize("case", LOWERED, ids=lambda case: case.key)
-def test_a_scalar_lowering_matches_eager(case):
+def test_a_scalar_lowering_matches_eager(case, device):
     shares_its_code = case.form.schema.outs or case.key.startswith("special_")
     dtypes = [torch.int64, torch.half, torch.float] if shares_its_code else DTYPES
     dtypes = [*dtypes, torch.double] if "dtype_out" in case.key else dtypes
     if case.key.startswith("pow"):
         dtypes = [each for each in dtypes if each != torch.bool]  # the Tensor overload throws
     grid = itertools.product(dtypes, SHAPES, numbers_for(case))
-    assert sum(compare(case, *point) for point in grid), "eager torch took none of the samples"
+    assert sum(compare(case, *point, device=device) for point in grid), "eager torch took none"
     if not case.form.schema.outs:
         for numbers in list(numbers_for(case))[:4]:
-            compare(case, torch.double, (3, 3), numbers, grad=True)
+            compare(case, torch.double, (3, 3), numbers, grad=True, device=device)
 
 
 @pytest.mark.parametrize("case", PLAIN, ids=lambda case: case.key)

@@ -1,7 +1,7 @@
 """Makes a tensor with another tensor's options through `new_zeros` or `new_empty`.
 
-These are native, so the commonest factory calls need no helper. `from_blob` and `torch::tensor`,
-which have no schema, go through helpers.
+On the same device, `zeros_on` and `empty_on` call their C shims directly, which is faster than
+torch's wrappers. `from_blob` and `torch::tensor`, which have no schema, go through helpers too.
 
 Before:
 
@@ -9,7 +9,7 @@ Before:
 
 After:
 
-    auto keep = torch::stable::new_zeros(boxes, {n}, torch::headeronly::ScalarType::Long);
+    auto keep = stable_compat::zeros_on(boxes, {n}, torch::headeronly::ScalarType::Long);
 """
 
 from __future__ import annotations
@@ -35,7 +35,9 @@ def port_like_another(call: Call, unit: Unit) -> Iterator[Finding]:
     while arguments[-1] is None:
         arguments.pop()
     listed = ", ".join("std::nullopt" if each is None else str(each) for each in arguments)
-    yield fix(replace(call, f"torch::stable::new_{call.name}({listed})"))
+    moves = "device" in chain
+    name = f"torch::stable::new_{call.name}" if moves else f"stable_compat::{call.name}_on"
+    yield fix(replace(call, f"{name}({listed})"))
 
 
 def _read_chain(options: Node) -> dict[str, Node] | None:
