@@ -101,8 +101,8 @@ class Tracer:
     def _follow(self, source: str, start: Node) -> None:
         node: Node | None = start
         while node and node.parent:
-            if node.parent.kind == "CALL_EXPR":
-                source, node = self._into_call(source, node, node.parent)
+            if call := _call_round(node.parent):
+                source, node = self._into_call(source, node, call)
             else:
                 node = self._step(source, node, node.parent)
 
@@ -241,8 +241,15 @@ def _aten_writes(call: Call, index: int | None, param: Node | None) -> bool:
 
 def _changes_receiver(call: Call) -> bool:
     """As `list.push_back(x)` and `y = x` do, which keep the value in their receiver."""
-    copies_data = call.operator == "=" and _aten_writes(call, None, None)
+    copies_data = call.qualified.startswith("at::Tensor") and _aten_writes(call, None, None)
     return not call.callee.cursor.is_const_method() and not copies_data
+
+
+def _call_round(parent: Node) -> Node | None:
+    """The call whose argument or receiver has that parent."""
+    target = parent.declaration if parent.kind == "MEMBER_REF_EXPR" else None
+    outer = parent.parent if target and target.kind in FUNCTIONS else parent
+    return outer if outer and outer.kind == "CALL_EXPR" else None
 
 
 def _operator_of(node: Node) -> str:
