@@ -68,7 +68,8 @@ class Workspace:
         return text
 
     def write(self, path: str, text: str) -> None:
-        if self._on_disk(path) and text == self.original(path):
+        # A path outside the project lands beside its copy, whatever lies beside the project.
+        if not path.startswith("../") and self._on_disk(path) and text == self.original(path):
             self._edited.pop(path, None)
         else:
             self._edited[path] = text
