@@ -6,6 +6,7 @@ Exits 1 if a target is missed.
 import argparse
 import statistics
 import sys
+import time
 from functools import partial
 
 import roi_ops  # noqa: F401  (registers the ops)
@@ -24,7 +25,10 @@ from benchmarks.workloads import (
 # The least geometric mean of the speed-ups, and the least for any one case.
 TARGETS = {"cuda": {"align": 2.0, "pool": 1.2}, "cpu": {"align": 1.5, "pool": 1.5}}
 WORST_CASE = 0.95
-INPUT_SETS = 3
+
+# A CPU call takes up to many seconds, a GPU call less than a millisecond.
+INPUT_SETS = {"cuda": 3, "cpu": 1}
+MAX_ROUNDS, SECONDS_PER_CASE = 15, 3
 
 
 def torchvision_calls(input, rois, grad):
@@ -42,16 +46,16 @@ def torchvision_calls(input, rois, grad):
 
 def measure(workload, dtype, device, layout):
     """Return {kernel: (our time, torchvision's)}. The two take turns on the same inputs."""
-    draws = [workload.draw(dtype, device) for _ in range(INPUT_SETS)]
+    draws = [workload.draw(dtype, device) for _ in range(INPUT_SETS[device])]
     draws = [(input.contiguous(memory_format=layout), *rest) for input, *rest in draws]
     sides = [[bind(*draw) for draw in draws] for bind in (roi_ops_calls, torchvision_calls)]
-    rounds = 15 if device == "cuda" else 1
     times = {}
     for kernel in KERNELS:
-        samples = [
-            [microseconds([calls[kernel] for calls in side], device) for side in sides]
-            for _ in range(rounds)
-        ]
+        samples, deadline = [], time.monotonic() + SECONDS_PER_CASE
+        while len(samples) < MAX_ROUNDS and time.monotonic() < deadline:
+            samples.append(
+                [microseconds([each[kernel] for each in side], device) for side in sides]
+            )
         times[kernel] = [statistics.median(side) for side in zip(*samples, strict=True)]
     return times
 

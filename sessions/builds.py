@@ -78,6 +78,7 @@ def library(build):
 def pytest_on(session, build, device, *arguments, legacy="", **options):
     """Run tests/ops on one build. With `legacy`, also compare it with that build."""
     env = {"PYTHONPATH": str(build), "ROI_OPS_DEVICE": device, "ROI_OPS_LEGACY": str(legacy)}
+    env["OMP_WAIT_POLICY"] = "passive"  # spinning threads starve each other on a busy machine
     if not legacy:
         arguments = ("--ignore=tests/ops/test_same_as_legacy.py", *arguments)
     python(session, "-m", "pytest", "tests/ops", *arguments, env=env, **options)

@@ -30,6 +30,8 @@ def port(session):
         project, shaders = (fresh / folder for folder in GENERATED)
         places = ["-C", "ops/legacy", "--out", project, "--shader-dir", shaders]
         python(session, "-m", "migrator", "all", *places)
+        if not shaders.is_dir():
+            session.error("The port wrote no shaders")
         drift = [line for folder in GENERATED for line in _drift(folder, fresh)]
         if not drift:
             session.log("ops/stable and shaders/ are what the tool writes")

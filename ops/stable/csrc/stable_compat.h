@@ -11,7 +11,9 @@
 #include <torch/csrc/stable/device.h>
 #include <torch/csrc/stable/macros.h>
 #include <torch/csrc/stable/ops.h>
+#include <torch/csrc/stable/stableivalue_conversions.h>
 #include <torch/csrc/stable/tensor.h>
+#include <torch/csrc/stable/version.h>
 #include <torch/headeronly/core/DeviceType.h>
 #include <torch/headeronly/core/Layout.h>
 #include <torch/headeronly/core/MemoryFormat.h>
@@ -266,6 +268,10 @@ struct MpsSize {
 
   MpsSize(size_t width = 0, size_t height = 1, size_t depth = 1)
       : width(width), height(height), depth(depth) {}
+
+  bool empty() const {
+    return width == 0 || height == 0 || depth == 0;
+  }
 };
 #endif
 
@@ -323,10 +329,62 @@ __device__ T atomic_add(T* address, std::common_type_t<T> value) {
 }
 #endif
 
+// helper: check_shim
+// Throws if a C shim failed, with ATen's own message where torch can give it.
+inline void check_shim(AOTITorchError status, const char* what) {
+  if (status == TORCH_SUCCESS) {
+    return;
+  }
+#ifdef STABLE_TORCH_ERROR_CODE_CHECK
+  torch::stable::detail::throw_exception(what, __FILE__, __LINE__);
+#else
+  torch::headeronly::detail::throw_exception(what, __FILE__, __LINE__);
+#endif
+}
+
 // helper: contiguous
 // As in ATen, a tensor that is already contiguous costs no dispatcher call.
 inline torch::stable::Tensor contiguous(const torch::stable::Tensor& self) {
   return self.is_contiguous() ? self : torch::stable::contiguous(self);
+}
+
+// helper: made_on
+// Calls the C shim of new_empty or new_zeros. Their torch::stable wrappers look
+// the op up by name and box its arguments, which a tiny kernel notices.
+template <typename Shim>
+torch::stable::Tensor made_on(
+    Shim shim,
+    const char* name,
+    const torch::stable::Tensor& like,
+    torch::headeronly::IntHeaderOnlyArrayRef size,
+    std::optional<torch::headeronly::ScalarType> dtype) {
+  int32_t code = dtype
+      ? torch::stable::detail::to<int32_t>(torch::stable::detail::from(*dtype))
+      : 0;
+  AtenTensorHandle made = nullptr;
+  stable_compat::check_shim(
+      shim(
+          like.get(),
+          size.data(),
+          static_cast<int64_t>(size.size()),
+          dtype ? &code : nullptr,
+          /*layout=*/nullptr,
+          /*device=*/nullptr,
+          /*device_index=*/0,
+          /*pin_memory=*/nullptr,
+          &made),
+      name);
+  return torch::stable::Tensor(made);
+}
+
+// helper: empty_on
+// An uninitialised tensor on the device of `like`, and by default of its dtype.
+inline torch::stable::Tensor empty_on(
+    const torch::stable::Tensor& like,
+    torch::headeronly::IntHeaderOnlyArrayRef size,
+    std::optional<torch::headeronly::ScalarType> dtype = std::nullopt) {
+  return stable_compat::made_on(
+      aoti_torch_aten_new_empty, "aten::new_empty", like, size, dtype);
 }
 
 // helper: fast_atomic_add
@@ -393,26 +451,29 @@ inline std::string metal_type_name(
 
 // helper: mps_dispatch_threads
 #if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
-// Runs one thread per point of the grid. With no `group`, threadgroups are as
-// wide as the kernel allows.
+// Runs one thread per point of the grid, in threadgroups of the given size.
 inline void mps_dispatch_threads(
     AOTIMetalKernelFunctionHandle kernel,
     stable_compat::MpsSize grid,
-    std::optional<stable_compat::MpsSize> group = std::nullopt) {
+    stable_compat::MpsSize group) {
   const uint64_t threads[] = {grid.width, grid.height, grid.depth};
-  if (grid.width == 0 || grid.height == 0 || grid.depth == 0) {
-    return;
-  }
-  if (group) {
-    const uint64_t size[] = {group->width, group->height, group->depth};
+  const uint64_t size[] = {group.width, group.height, group.depth};
+  if (!grid.empty()) {
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_dispatch_array_with_group_size(
         kernel, threads, 3, size, 3));
-  } else if (grid.height == 1 && grid.depth == 1) {
+  }
+}
+
+// The same, in threadgroups as wide as the kernel allows.
+inline void mps_dispatch_threads(
+    AOTIMetalKernelFunctionHandle kernel,
+    stable_compat::MpsSize grid) {
+  const uint64_t threads[] = {grid.width, grid.height, grid.depth};
+  if (!grid.empty()) {
     STABLE_TORCH_ERROR_CODE_CHECK(
-        aoti_torch_mps_dispatch_single(kernel, grid.width));
-  } else {
-    STABLE_TORCH_ERROR_CODE_CHECK(
-        aoti_torch_mps_dispatch_array(kernel, threads, 3));
+        grid.height == 1 && grid.depth == 1
+            ? aoti_torch_mps_dispatch_single(kernel, grid.width)
+            : aoti_torch_mps_dispatch_array(kernel, threads, 3));
   }
 }
 #endif
@@ -500,6 +561,16 @@ using opmath_type = std::conditional_t<
         std::is_convertible_v<T, float> && sizeof(T) <= 2,
         float,
         torch::headeronly::complex<float>>>;
+
+// helper: zeros_on
+// Zeros on the device of `like`, and by default of its dtype.
+inline torch::stable::Tensor zeros_on(
+    const torch::stable::Tensor& like,
+    torch::headeronly::IntHeaderOnlyArrayRef size,
+    std::optional<torch::headeronly::ScalarType> dtype = std::nullopt) {
+  return stable_compat::made_on(
+      aoti_torch_aten_new_zeros, "aten::new_zeros", like, size, dtype);
+}
 
 HIDDEN_NAMESPACE_END(stable_compat)
 

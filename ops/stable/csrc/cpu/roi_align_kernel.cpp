@@ -241,7 +241,7 @@ torch::stable::Tensor roi_align_forward(
       pooled_width};
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
-  torch::stable::Tensor output = torch::stable::new_empty(
+  torch::stable::Tensor output = stable_compat::empty_on(
       input, {shape.boxes, shape.channels, pooled_height, pooled_width});
   if (output.numel() == 0) {
     return output;
@@ -292,7 +292,7 @@ torch::stable::Tensor roi_align_backward(
       grad.size(3)};
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
-  torch::stable::Tensor grad_input = torch::stable::new_zeros(
+  torch::stable::Tensor grad_input = stable_compat::zeros_on(
       grad, {batch_size, shape.channels, height, width});
   if (grad.numel() == 0) {
     return grad_input;

@@ -4,7 +4,6 @@
 
 #include <torch/csrc/stable/library.h>
 #include <torch/csrc/stable/macros.h>
-#include <torch/csrc/stable/ops.h>
 #include <torch/csrc/stable/tensor.h>
 #include <torch/headeronly/core/Dispatch_v2.h>
 #include <torch/headeronly/core/ScalarType.h>
@@ -244,7 +243,7 @@ torch::stable::Tensor roi_align_forward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
   const stable_compat::CUDAGuard device_guard(input.device());
-  torch::stable::Tensor output = torch::stable::new_empty(
+  torch::stable::Tensor output = stable_compat::empty_on(
       input, {shape.boxes, shape.channels, pooled_height, pooled_width});
   if (output.numel() == 0) {
     return output;
@@ -300,7 +299,7 @@ torch::stable::Tensor roi_align_backward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
   const stable_compat::CUDAGuard device_guard(grad.device());
-  torch::stable::Tensor grad_input = torch::stable::new_zeros(
+  torch::stable::Tensor grad_input = stable_compat::zeros_on(
       grad, {batch_size, shape.channels, height, width});
   if (grad.numel() == 0) {
     return grad_input;

@@ -4,7 +4,6 @@
 
 #include <torch/csrc/stable/library.h>
 #include <torch/csrc/stable/macros.h>
-#include <torch/csrc/stable/ops.h>
 #include <torch/csrc/stable/tensor.h>
 #include <torch/headeronly/core/Dispatch_v2.h>
 #include <torch/headeronly/core/ScalarType.h>
@@ -201,9 +200,9 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
   const stable_compat::CUDAGuard device_guard(input.device());
-  torch::stable::Tensor output = torch::stable::new_empty(
+  torch::stable::Tensor output = stable_compat::empty_on(
       input, {shape.boxes, shape.channels, pooled_height, pooled_width});
-  torch::stable::Tensor argmax = torch::stable::new_empty(
+  torch::stable::Tensor argmax = stable_compat::empty_on(
       input, output.sizes(), torch::headeronly::ScalarType::Int);
   if (output.numel() == 0) {
     return std::make_tuple(output, argmax);
@@ -261,7 +260,7 @@ torch::stable::Tensor roi_pool_backward(
       "argmax must be an int32 tensor of the shape and device of grad");
 
   const stable_compat::CUDAGuard device_guard(grad.device());
-  torch::stable::Tensor grad_input = torch::stable::new_zeros(
+  torch::stable::Tensor grad_input = stable_compat::zeros_on(
       grad, {batch_size, shape.channels, height, width});
   if (grad.numel() == 0) {
     return grad_input;

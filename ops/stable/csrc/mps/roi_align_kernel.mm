@@ -65,7 +65,7 @@ torch::stable::Tensor roi_align_forward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
   torch::stable::Tensor output =
-      torch::stable::new_empty(input, {shape.boxes, shape.channels, pooled_height, pooled_width});
+      stable_compat::empty_on(input, {shape.boxes, shape.channels, pooled_height, pooled_width});
   if (output.numel() == 0) {
     return output;
   }
@@ -110,7 +110,7 @@ torch::stable::Tensor roi_align_backward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
   // Metal has atomics for float only.
-  torch::stable::Tensor grad_input = torch::stable::new_zeros(
+  torch::stable::Tensor grad_input = stable_compat::zeros_on(
       grad, {batch_size, shape.channels, height, width}, torch::headeronly::ScalarType::Float);
   if (grad.numel() == 0) {
     return torch::stable::to(grad_input, grad.scalar_type());

@@ -63,9 +63,9 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
   torch::stable::Tensor output =
-      torch::stable::new_empty(input, {shape.boxes, shape.channels, pooled_height, pooled_width});
+      stable_compat::empty_on(input, {shape.boxes, shape.channels, pooled_height, pooled_width});
   torch::stable::Tensor argmax =
-      torch::stable::new_empty(input, output.sizes(), torch::headeronly::ScalarType::Int);
+      stable_compat::empty_on(input, output.sizes(), torch::headeronly::ScalarType::Int);
   if (output.numel() == 0) {
     return std::make_tuple(output, argmax);
   }
@@ -106,7 +106,7 @@ torch::stable::Tensor roi_pool_backward(
       "argmax must be an int32 tensor of the shape and device of grad");
 
   // Metal has atomics for float only.
-  torch::stable::Tensor grad_input = torch::stable::new_zeros(
+  torch::stable::Tensor grad_input = stable_compat::zeros_on(
       grad, {batch_size, shape.channels, height, width}, torch::headeronly::ScalarType::Float);
   if (grad.numel() == 0) {
     return torch::stable::to(grad_input, grad.scalar_type());
