@@ -38,8 +38,8 @@ BACKWARD = """
 THREE_BACKENDS = {
     "pool.cpp": SCHEMA,
     "pool_cpu.cpp": KERNEL.format(alert="", key="CPU"),
-    "pool.cu": KERNEL.format(alert=ALERT, key="CUDA"),
-    "pool.mm": KERNEL.format(alert=ALERT, key="MPS"),
+    "pool.cu": KERNEL.format(alert=f"// Bins overlap (often).\n      {ALERT}", key="CUDA"),
+    "pool.mm": KERNEL.format(alert=f"// Bins overlap (often).\n      {ALERT}", key="MPS"),
     "pkg/pool.py": BACKWARD,
     "tests/test_pool.py": BACKWARD,
 }
@@ -69,6 +69,10 @@ def test_the_gate_widens_with_each_ported_backend(tmp_path):
 
     assert harness.snapshot(steps) == harness.snapshot(once)
     assert alerting_devices(once, numel=0) == []
+    assert [name for name, x in harness.snapshot(once).items() if b"overlap" in x] == [
+        "pkg/pool.py"
+    ]
+    assert (once / "pkg/pool.py").read_text().count("# Bins overlap (often).\n") == 1
     assert "alert" not in (once / "tests/test_pool.py").read_text()
     assert any("direct call" in each.text for each in outcome.messages if each.level == "change")
 

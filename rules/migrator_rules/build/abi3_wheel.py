@@ -27,6 +27,7 @@ from migrator.errors import MigrateError
 from migrator.pyedit import PythonFile, keyword
 from migrator_rules.build.setup_calls import calls_at, setup_calls, values_of
 from migrator_rules.build.state import build_now, is_python, place_of
+from migrator_rules.determinism.python_uses import Scripts, is_aside
 
 # torch's BuildExtension compiles against the limited API of the oldest Python that torch supports.
 _OLDEST_PYTHON = "cp310"
@@ -76,8 +77,8 @@ def _require_no_python_api(port: Port, build: BuildInfo, script: str) -> None:
         for name in sorted(name for each in closure for name in lex(workspace.read(each)).names):
             if _PYTHON_API.fullmatch(name) and not _LIMITED_API.fullmatch(name):
                 raise MigrateError(f"{path} uses {name}")
-    for path in port.project.files:
-        if is_python(path) and _TIED_TO_SUFFIX.search(port.project.text(path)):
+    for path, text in Scripts(port).texts.items():
+        if not is_aside(path) and _TIED_TO_SUFFIX.search(text):
             raise MigrateError(f"{path} looks for a library by its Python version")
 
 

@@ -24,6 +24,7 @@ After:
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -33,7 +34,9 @@ from migrator.api import (
     Edit,
     Finding,
     Port,
+    Source,
     Span,
+    Token,
     Unit,
     change,
     fix,
@@ -60,6 +63,7 @@ class Alert(NamedTuple):
     name: str
     function: str
     place: Span
+    comment: tuple[str, ...]
 
 
 def _advice(name: str) -> str:
@@ -77,7 +81,25 @@ def remove_alert(call: Call, unit: Unit) -> Iterator[Finding]:
         return
     text = readable("".join(string_value(token.text) for token in given))
     place = Span(span_of(call).path, run.tokens[name].start, run.tokens[name].end)
-    yield fix(_removal(call, unit), facts=[Alert(text, function_key(function), place)])
+    edit = _removal(call, unit)
+    above = [] if edit.text else _comment_above(source, edit.span.start)
+    comment = tuple(readable(each.text.lstrip("/")).rstrip() for each in above)
+    edit = edit._replace(span=edit.span._replace(start=above[0].start)) if above else edit
+    yield fix(edit, at=call, facts=[Alert(text, function_key(function), place, comment)])
+
+
+def _comment_above(source: Source, start: int) -> list[Token]:
+    """The `//` lines right above the alert. One that is not UTF-8 would not survive the move."""
+    lines: list[Token] = []
+    for each in reversed([x for x in source.comments if x.end < start]):
+        gap = source.text[each.end : lines[0].start if lines else start]
+        alone = not source.text[source.line_start(each.start) : each.start].strip()
+        fits = each.text.isascii() or readable(each.text) != each.text
+        is_plain = each.text.startswith("//") and not re.search(r"\n|migrate\b|clang-", each.text)
+        if not (alone and fits and is_plain and re.fullmatch(r"\n[ \t]*", gap)):
+            break
+        lines.insert(0, each)
+    return lines
 
 
 def _removal(call: Call, unit: Unit) -> Edit:
@@ -89,7 +111,7 @@ def _removal(call: Call, unit: Unit) -> Edit:
     if branch and branch.kind == "IF_STMT" and branch.children[1:] == [node]:
         whole = branch.statement or branch.span
         outer = branch.parent is not None and branch.parent.kind == "COMPOUND_STMT"
-        if whole and outer and "//" not in unit.text(whole) and "#" not in unit.text(whole):
+        if whole and outer and not re.search(r"//|/\*|#", unit.text(whole)):
             return remove(whole)
     statement = call.node.statement
     return remove(statement) if statement else replace(span_of(call), "(void)0")
@@ -137,7 +159,12 @@ def _gates_for(
         for site in sites_of(port, scripts, name_now(port, kernel)):
             gate, dropped = site.gate(alert.name, route)
             if "False" not in gate.conditions:
-                yield route, site, gate, [f"{alert.name} now alerts even if `{x}`" for x in dropped]
+                yield (
+                    route,
+                    site,
+                    gate._replace(comment=alert.comment),
+                    [f"{alert.name} now alerts even if `{x}`" for x in dropped],
+                )
 
 
 def _refuse_inner_calls(port: Port, op: str) -> None:

@@ -22,6 +22,7 @@ class Gate(NamedTuple):
     tensor: str  # the argument whose device decides
     conditions: tuple[str, ...]
     device: str  # "" for every device
+    comment: tuple[str, ...] = ()  # the lines that stood above the C++ alert
 
 
 def place_gates(file: PythonFile, statement: ast.stmt, gates: list[Gate], scripted: bool) -> None:
@@ -49,8 +50,11 @@ def place_gates(file: PythonFile, statement: ast.stmt, gates: list[Gate], script
 
 def _written(gates: Iterable[Gate], room: int) -> Iterable[str]:
     devices: dict[Gate, set[str]] = defaultdict(set)
-    for gate in gates:
-        devices[gate._replace(device="")].add(gate.device)
+    comments: dict[Gate, dict[str, None]] = defaultdict(dict)
+    for gate in sorted(gates):
+        shared = gate._replace(device="", comment=())
+        devices[shared].add(gate.device)
+        comments[shared] |= dict.fromkeys(gate.comment)
     for gate, kinds in sorted(devices.items()):
         # The setting comes first, so that torch.compile need not decide a condition on sizes.
         tests = [ENABLED, *gate.conditions] if gate.conditions else []
@@ -58,11 +62,12 @@ def _written(gates: Iterable[Gate], room: int) -> Iterable[str]:
             listed = ", ".join(map(json.dumps, sorted(kinds)))
             test = f"in ({listed})" if len(kinds) > 1 else f"== {listed}"
             tests.insert(0, f"{gate.tensor}.device.type {test}")
-        call = f"{ALERT}({json.dumps(gate.name)})"
+        tests = tests or ([ENABLED] if comments[gate] else [])
+        body = [*(f"#{line}" for line in comments[gate]), f"{ALERT}({json.dumps(gate.name)})"]
         head = f"if {' and '.join(tests)}:"
         if len(head) > room:
             head = f"if (\n{_INDENT}" + f"\n{_INDENT}and ".join(tests) + "\n):"
-        yield f"{head}\n{_INDENT}{call}" if tests else call
+        yield f"\n{_INDENT}".join([head, *body] if tests else body)
 
 
 def as_part(condition: ast.expr) -> str:
@@ -77,12 +82,13 @@ def _read(file: PythonFile, statement: ast.stmt) -> list[Gate]:
     match statement:
         case ast.Expr(ast.Call(callee, [ast.Constant(str(name))])) if dotted(callee) == ALERT:
             return [Gate(name, "", (), "")]
-        case ast.If(test, body, []) if "#" not in file.source(statement):
+        case ast.If(test, body, []):
             inner = [_read(file, each) for each in body]
             if all(inner) and ast.unparse(test) == NOT_SCRIPTED:
                 return [gate for each in inner for gate in each]
             if len(body) == 1 and inner[0] and isinstance(body[0], ast.Expr):
-                return _read_tests(inner[0][0].name, test)
+                comment = tuple(re.findall(r"(?m)(?:^\s*|  )#(.*)", file.source(statement)))
+                return [x._replace(comment=comment) for x in _read_tests(inner[0][0].name, test)]
     return []
 
 
