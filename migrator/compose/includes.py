@@ -32,10 +32,11 @@ def place_includes(
     legacy = legacy_includes(text)
     wanted = set(headers) - present
     edits = []
+    # CUDA's headers take the place of the include that brought them, under the same #if.
+    bringing = [] if has_cuda else [each for each in legacy if _BRINGS_CUDA.match(each.header)]
+    bringer = min(bringing, key=lambda each: each.depth, default=None)
     for directive in [] if keep_legacy else legacy:
-        # CUDA's headers take the place of the include that brought them, under the same #if.
-        device = {name for name in wanted if is_device_header(name)}
-        device = device if _BRINGS_CUDA.match(directive.header) and not has_cuda else set()
+        device = set(filter(is_device_header, wanted)) if directive is bringer else set()
         wanted -= device
         lines = "".join(f"#include <{name}>\n" for name in sorted(device)) or _DROPPED
         edits.append((source.line_start(directive.start), source.line_end(directive.end), lines))
