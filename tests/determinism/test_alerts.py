@@ -97,6 +97,8 @@ UNMOVABLE = {
     "reassigned": (f"mode += 1;\nif (mode > 2) {ALERT}", CALL, "`mode`"),
     "switched": (f"switch (mode) {{ case 1: {ALERT} }}", CALL, "`switch`"),
     "build_switch": (f"#ifndef ORDERED\n{ALERT}\n#endif", CALL, "#ifndef ORDERED"),
+    "later": (f"auto warn = [] {{ {ALERT} }};\nif (mode) warn();", CALL, "called later"),
+    "macro_exit": (f"#define SKIP(c) if (c) return 0\nSKIP(mode);\n{ALERT}", CALL, "macro SKIP"),
     "never_called": (ALERT, "", "no Python backward"),
     "handed_on": (ALERT, "import torch\nf = wrap(torch.ops.demo.{name})\n", "does with"),
     "in_lambda": (ALERT, "import torch\nf = lambda x: torch.ops.demo.{name}(x, 1)\n", "round the"),

@@ -106,7 +106,8 @@ def _pass_to(read: Read, passing: Passing, scripts: Scripts) -> Iterator[Finding
             f"{op} has a new last argument, `{passing.name}`, which this project's Python fills "
             "in; a call from elsewhere that leaves it out runs as if determinism were off"
         )
-        yield change(read.place, text)
+        if any(x.op == op and x.kind != "pybind" for x in port.project.registrations):
+            yield change(read.place, text)
 
 
 def _extend_schema(schema: Schema, passing: Passing) -> None:

@@ -61,6 +61,8 @@ def _in_expression(run: Run, first: int, last: int, index: int) -> Iterator[Guar
     if {"&&", "||", "case"} & set(words(run, (question or start, at))):
         raise Unclear("`&&` or `||`")
     if at < index and run.text(at) == "{":
+        if run.text(start) == "[" and start > first and run.text(run.partner[at] + 1) != "(":
+            raise Unclear("a lambda that is called later")
         yield from guards(run, at, index)
     elif at < index:
         inner = next(part for part in run.split(at) if part[1] >= index)

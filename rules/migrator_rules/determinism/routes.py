@@ -10,7 +10,7 @@ from migrator.api import Port, Source, Span, lex
 from migrator.discover.registrations import Registration
 from migrator_rules.determinism.conditions import Frame, Lazy, spelled
 from migrator_rules.determinism.guards import Unclear, guards
-from migrator_rules.determinism.outline import Body, bodies_round, call_opener, parameters
+from migrator_rules.determinism.outline import Body, bodies_round, call_opener, parameters, words
 
 _DEVICE_OF = {"cu": "cuda", "cuh": "cuda", "mm": "mps"}
 _ON_BACKEND = re.compile(r"#\s*if(def)?\s+(defined\W+)?\w*(CUDA|MPS|GPU)")
@@ -84,6 +84,7 @@ def routes_to(
         raise Unclear("a function pointer, or a function with overloads")
     hops = (Hop(place.path, source, index, bodies[0]), *below)
     _refuse_build_switches(hops[0])
+    _refuse_hidden_returns(port, hops[0])
     if kernel:
         yield Route(kernel, hops)
         return
@@ -114,3 +115,13 @@ def _refuse_build_switches(hop: Hop) -> None:
             line = hop.source.text[branch.chain[-1].start : branch.chain[-1].end]
             if not _ON_BACKEND.match(line):
                 raise Unclear(f"`{line}`")
+
+
+def _refuse_hidden_returns(port: Port, hop: Hop) -> None:
+    """A macro that holds a lambda, as a dispatch macro does, returns only from that."""
+    earlier = set(words(hop.source.code, (hop.body.brace, hop.at)))
+    for text in map(port.project.text, port.project.closure(hop.path)):
+        for macro in lex(text).macros if "define" in text else ():
+            body = {token.text for token in macro.run.tokens}
+            if macro.macro in earlier and "return" in body and "[" not in body:
+                raise Unclear(f"the `return` in the macro {macro.macro}")
