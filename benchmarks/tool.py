@@ -6,6 +6,7 @@ python -m benchmarks.tool [PROJECT OP]
 from __future__ import annotations
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -52,9 +53,12 @@ class Cost(NamedTuple):
     megabytes: float  # of the largest process
 
 
-def cost(*command: object, expect: int = 0, runs: int = 1) -> Cost:
+def cost(*command: object, expect: int = 0, runs: int = 1, recall: bool = False) -> Cost:
+    """Unless `recall` is set, the cache holds torch's headers and no earlier result."""
     costs = []
     for _ in range(runs):
+        if not recall:
+            shutil.rmtree(Path(os.environ["MIGRATE_CACHE_DIR"], "results"), ignore_errors=True)
         process = subprocess.Popen(
             list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
@@ -88,11 +92,16 @@ def generated(folder: Path, count: int) -> Path:
 def measure(root: Path, op: str, scratch: Path) -> list[tuple[str, float, float, float | None]]:
     """Each row: what, its cost, the cost that it is compared with, and the largest ratio allowed."""
     os.environ["MIGRATE_CACHE_DIR"] = str(scratch / "cache")
+    os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")  # as an installed package has
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    cost(*MIGRATE, "doctor", "-C", root)
+    cost(sys.executable, "-c", "import libcst, libcst.metadata, jinja2")
     baseline = plain_parse(root, op)
     port = [*MIGRATE, "op", op, "-C", root, "--diff"]
     cold = cost(*port, "--backend", "cpu,cuda")
-    warm = cost(*port, "--backend", "cpu,cuda", runs=5)
-    first_with_mps, with_mps = cost(*port), cost(*port, runs=3)
+    warm = cost(*port, "--backend", "cpu,cuda", runs=5, recall=True)
+    edited = cost(*port, "--backend", "cpu,cuda", runs=3)
+    first_with_mps, with_mps = cost(*port), cost(*port, runs=3, recall=True)
     bare = cost(sys.executable, "-c", "pass", runs=21).seconds
     help_cost = cost(*MIGRATE, "--help", runs=21).seconds
     unknown = cost(*MIGRATE, "op", "no_such_op", "-C", root, expect=2, runs=21).seconds
@@ -102,6 +111,7 @@ def measure(root: Path, op: str, scratch: Path) -> list[tuple[str, float, float,
     few, many = (cost(*MIGRATE, "op", "op7", "-C", each, "--diff", runs=5) for each in projects)
     return [
         ("op, warm cache / plain parse (s)", warm.seconds, baseline, 1 / 15),
+        ("op, every file edited since / plain parse (s)", edited.seconds, baseline, None),
         ("op, cold cache / plain parse (s)", cold.seconds, baseline, 2 / 3),
         ("op with its MPS file too, warm / plain parse (s)", with_mps.seconds, baseline, None),
         ("largest process / limit (MB)", max(cold.megabytes, first_with_mps.megabytes), 700, 1),

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from migrator.errors import MigrateError
@@ -20,3 +22,11 @@ def cache_dir() -> Path:
             "set MIGRATE_CACHE_DIR to a folder that you can write to"
         ) from None
     return folder
+
+
+def evict(files: Iterable[Path], kept: int, twins: tuple[str, ...] = ()) -> None:
+    """Deletes all but the newest files, each with its twins of those suffixes."""
+    with suppress(OSError):  # another run may be evicting too
+        for stale in sorted(files, key=lambda file: -file.stat().st_mtime)[kept:]:
+            for file in (stale, *map(stale.with_suffix, twins)):
+                file.unlink(missing_ok=True)

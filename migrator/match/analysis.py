@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ from migrator.match.unit import Coverage, Unit
 from migrator.match.walker import Links, Walker
 from migrator.parse.branches import flags_for
 from migrator.parse.job import Job
-from migrator.parse.tree import Diagnostic
+from migrator.parse.tree import Diagnostic, Tree
 
 MAX_EXTRA_PARSES = 12
 _PIN_ERROR = "should not be included when either TORCH_STABLE_ONLY"
@@ -30,14 +31,24 @@ class Analysis:
     findings: list[Finding] = field(default_factory=list)
     links: Links = field(default_factory=Links)
     errors: list[Diagnostic] = field(default_factory=list)  # those that stop the port
+    base_flags: tuple[str, ...] = ()  # added to every parse
     # For each set of extra flags that was parsed, the errors that the legacy code had already.
     known_errors: dict[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
 
 
 def analyse(job: Job) -> Analysis:
+    # A walk makes nodes by the hundred thousand and frees none, so collecting only costs time.
+    gc.disable()
+    try:
+        return _analyse(job)
+    finally:
+        gc.enable()
+
+
+def _analyse(job: Job) -> Analysis:
     result, coverage = Analysis(job.path), Coverage()
-    unit = Unit(job, job.parse(), coverage)
-    errors = [error for error in unit.tree.errors() if _PIN_ERROR not in error.text]
+    base, tree, errors = _first_parse(job)
+    unit, result.base_flags = Unit(job, tree, coverage), base
     result.errors = [error for error in errors if not _is_device_quirk(error, unit)]
     if result.errors:
         return result
@@ -52,6 +63,20 @@ def analyse(job: Job) -> Analysis:
     walker.lexical()
     result.findings = _distinct(walker.findings + result.findings)
     return result
+
+
+def _first_parse(job: Job) -> tuple[tuple[str, ...], Tree, list[Diagnostic]]:
+    """An optional library that is not installed is switched off, as the build would do."""
+    flags: tuple[str, ...] = ()
+    while True:
+        tree = job.parse(flags)
+        errors = [error for error in tree.errors() if _PIN_ERROR not in error.text]
+        site = next((error.site for error in errors if error.is_missing_header), None)
+        needed = flags_for(tree.source(site[0]), site[1]) if site else None
+        off = [f"-U{flag[2:].partition('=')[0]}" for flag in needed or () if flag.startswith("-D")]
+        if not off or off[-1] in flags:
+            return flags, tree, errors
+        flags += (off[-1],)
 
 
 def _is_inactive(span: Span, coverage: Coverage) -> bool:
@@ -82,7 +107,7 @@ def _needs_types(text: str, unit: Unit) -> bool:
 def _analyse_branches(
     job: Job, flags: tuple[str, ...], coverage: Coverage, result: Analysis
 ) -> None:
-    unit = Unit(job, job.parse(flags), coverage)
+    unit = Unit(job, job.parse((*result.base_flags, *flags)), coverage)
     errors = unit.tree.errors()
     result.known_errors[flags] = frozenset(error.text for error in errors)
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
 from typing import NamedTuple
 
 from migrator.lex.run import PRECEDENCE, UNARY
 from migrator.match import placing
 from migrator.match.finding import span_of
+from migrator.match.lazy import lazy
 from migrator.match.node import FUNCTIONS, Node
 from migrator.match.placing import Site
 from migrator.match.span import EXPRESSION, Span
@@ -88,15 +88,15 @@ class Call:
     def type(self) -> Type:
         return self.node.type
 
-    @cached_property
+    @lazy
     def _passed(self) -> list[Node]:
         """The arguments that the code passes; a default argument has no place in any file."""
         node = self.node
         cursors = (each for each in node.cursor.get_arguments() if each is not None)
         passed = [Node(node.tree, each, node) for each in cursors]
-        return [each for each in passed if each.cursor.location.file is not None]
+        return [each for each in passed if node.tree.expanded(node.tree.location(each.cursor))[0]]
 
-    @cached_property
+    @lazy
     def _receiver(self) -> Node | None:
         if self.form == "operator":
             return self._passed[0] if self._member else None
@@ -108,12 +108,12 @@ class Call:
     def _args(self) -> list[Node]:
         return self._passed[1:] if self.form == "operator" and self._member else self._passed
 
-    @cached_property
+    @lazy
     def receiver(self) -> Node | None:
         layout = self._layout
         return self._receiver.placed(layout.receiver, layout.arrow) if self._receiver else None
 
-    @cached_property
+    @lazy
     def args(self) -> list[Node]:
         spans = self._layout.args
         if spans is None:  # a macro may supply them from somewhere else
@@ -134,7 +134,7 @@ class Call:
         pairs = zip(self.callee.params, self.args, strict=False)
         return next((arg for param, arg in pairs if param.name == name), None)
 
-    @cached_property
+    @lazy
     def converted(self) -> Node | None:
         """The operand, if this is a conversion or a copy that the code does not spell."""
         if self.form == "conversion":
@@ -157,7 +157,7 @@ class Call:
 
     # Place
 
-    @cached_property
+    @lazy
     def anchor(self) -> Span | None:
         """The callee's name or the operator, if the project spells it."""
         if self.form == "conversion" and self._receiver:
@@ -185,7 +185,7 @@ class Call:
         """The arguments with the brackets round them."""
         return self._layout.brackets
 
-    @cached_property
+    @lazy
     def _layout(self) -> _Layout:
         site = placing.site_of(self.node.tree, self.anchor)
         if site is None or self.converted:

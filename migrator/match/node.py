@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from clang import cindex
 
 from migrator.match import placing
 from migrator.match.finding import span_of
+from migrator.match.lazy import lazy
 from migrator.match.span import DEREFERENCED, EXPRESSION, TEXT, Span
 from migrator.match.types import Type
 from migrator.parse.tree import Tree, evaluate
@@ -23,7 +23,10 @@ FUNCTIONS = frozenset(
     | {"CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION"}
 )
 _KINDS = {kind.value: kind.name for kind in cindex.CursorKind}
+_REFERENCES = range(40, 70)
 _EXPRESSIONS = range(100, 200)
+_CODE = range(100, 350)  # expressions and statements
+_LEAVES = frozenset({"INTEGER_LITERAL", "FLOATING_LITERAL", "TYPE_REF", "NAMESPACE_REF"})
 
 
 class Node:
@@ -51,16 +54,18 @@ class Node:
     def __hash__(self) -> int:
         return hash(self._identity)
 
-    @cached_property
+    @lazy
     def _identity(self) -> tuple[str, int | None]:
-        is_declaration = self.cursor.kind.is_declaration()
-        return self.kind, self.cursor.data[0 if is_declaration or self.is_reference else 1]
+        return self.kind, self.cursor.data[1 if self.cursor._kind_id in _CODE else 0]
 
     # The tree
 
-    @cached_property
+    @lazy
     def children(self) -> list[Node]:
-        return [Node(self.tree, child, self) for child in self.tree.children(self.cursor)]
+        tree = self.tree
+        if self.kind in _LEAVES:
+            return []
+        return [Node(tree, child, self) for child in tree.children(self.cursor)]
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it, in source order."""
@@ -87,7 +92,8 @@ class Node:
 
     @property
     def is_reference(self) -> bool:
-        return bool(self.cursor.kind.is_reference())
+        """Whether it names a type, a template or a namespace."""
+        return self.cursor._kind_id in _REFERENCES
 
     @property
     def _wrapped(self) -> Node | None:
@@ -96,7 +102,7 @@ class Node:
             return self.children[0]
         return self.call.converted if self.call else None
 
-    @cached_property
+    @lazy
     def written(self) -> Node:
         """The expression as the code has it, before implicit conversions."""
         inner = self._wrapped
@@ -123,7 +129,7 @@ class Node:
             node = owner
         return node
 
-    @cached_property
+    @lazy
     def call(self) -> Call | None:
         """The call, if this node is one whose callee is known."""
         from migrator.match.call import Call
@@ -132,29 +138,29 @@ class Node:
 
     # Meaning
 
-    @cached_property
+    @lazy
     def name(self) -> str:
         return str(self.cursor.spelling)
 
-    @cached_property
+    @lazy
     def type(self) -> Type:
-        return Type(self.cursor.type)
+        return Type(self.tree.type_of(self.cursor))
 
     @property
     def value(self) -> int | float | None:
         """The value of a constant expression."""
         return evaluate(self.cursor)
 
-    @cached_property
+    @lazy
     def declaration(self) -> Node | None:
         """What a name, a call or a type refers to."""
-        return self._shared(self.cursor.referenced)
+        return self._shared(self.tree.referenced(self.cursor))
 
     @property
     def definition(self) -> Node | None:
         return self._shared(self.cursor.get_definition())
 
-    @cached_property
+    @lazy
     def owner(self) -> Node | None:
         """The class or namespace of a declaration."""
         owner = self._shared(self.cursor.semantic_parent)
@@ -165,12 +171,12 @@ class Node:
         if cursor is None:
             return None
         key = bytes(cursor)
-        if key not in self.tree.declarations:
-            self.tree.declarations[key] = Node(self.tree, cursor)
-        node: Node = self.tree.declarations[key]
+        node: Node | None = self.tree.declarations.get(key)
+        if node is None:
+            node = self.tree.declarations[key] = Node(self.tree, cursor)
         return node
 
-    @cached_property
+    @lazy
     def qualified(self) -> str:
         """A declaration's full name, without template arguments or unnamed namespaces."""
         hidden = self.kind == "LINKAGE_SPEC" or self.name.startswith(("__cxx11", "__1", "("))
@@ -178,7 +184,7 @@ class Node:
         name = "::".join(part for part in parts if part)
         return name if "operator" in self.name else name.partition("<")[0]
 
-    @cached_property
+    @lazy
     def params(self) -> list[Node]:
         """A function's parameters."""
         found = [Node(self.tree, each, self) for each in self.cursor.get_arguments()]
@@ -194,28 +200,28 @@ class Node:
         last = self.children[-1] if self.children else None
         return last if last and last.is_expression else None
 
-    @cached_property
+    @lazy
     def file(self) -> str:
         """The file that declares it: relative if it is the project's, else absolute."""
-        return self.tree.expanded(self.cursor.location)[0]
+        return self.tree.expanded(self.tree.location(self.cursor))[0]
 
-    @property
+    @lazy
     def in_project(self) -> bool:
         return self.file in self.tree.texts
 
-    @cached_property
+    @lazy
     def is_legacy(self) -> bool:
         """Whether one of torch's headers outside the stable ABI declares it."""
         return self.tree.is_legacy(self.file)
 
     # Place
 
-    @cached_property
+    @lazy
     def anchor(self) -> Span | None:
         """The node's name or first token, if the project spells it."""
-        return placing.token_at(self.tree, self.cursor.location)
+        return placing.token_at(self.tree, self.tree.location(self.cursor))
 
-    @cached_property
+    @lazy
     def span(self) -> Span | None:
         """The whole range, in the code or in a `#define`; None if a macro splits it."""
         if inner := self._wrapped:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
 from typing import Any
+
+from migrator.match.lazy import lazy
 
 _INTEGERS = frozenset(
     {"CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG"}
@@ -31,7 +32,7 @@ class Type:
         """As the code wrote it, such as "const int64_t &"."""
         return str(self.raw.spelling)
 
-    @cached_property
+    @lazy
     def name(self) -> str:
         """Canonical and unqualified, such as "at::Tensor" or "c10::ArrayRef<long>"."""
         name = _INLINE_NAMESPACE.sub("", self._value.spelling)

@@ -19,6 +19,7 @@ from migrator.match.span import Span, Unplaced
 from migrator.match.unit import Unit, function_key
 
 _REFERENCES = frozenset({"DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF", "MEMBER_REF_EXPR"})
+_UNNAMED = ("PARM_DECL", "OVERLOADED_DECL_REF", "TEMPLATE_TYPE_PARAMETER")
 _NUMBERS = re.compile(r"\b(\d+\w*|true|false)\b")
 _COPIES_FOR_NUMBERS = 4
 _TORCH_TYPES = ("at::", "c10::", "torch::", "caffe2::")
@@ -123,7 +124,7 @@ class Walker:
 
     def _note_reference(self, node: Node) -> Name | None:
         target, coverage = node.declaration, self.unit.coverage
-        if target is None or target.kind in ("PARM_DECL", "OVERLOADED_DECL_REF"):
+        if target is None or target.kind in _UNNAMED:
             return None
         if (target.kind == "VAR_DECL" and target.in_project) or not (anchor := node.anchor):
             return None

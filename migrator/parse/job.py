@@ -11,6 +11,12 @@ from migrator.parse.tree import Tree
 from migrator.release import Release
 
 
+@dataclass
+class ParseLog:
+    read: set[str] = field(default_factory=set)  # headers outside the project and the prelude
+    had_errors: bool = False
+
+
 @dataclass(frozen=True)
 class Job:
     root: Path
@@ -26,7 +32,11 @@ class Job:
     rules: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()  # those that the source registers, each with its backward
     known_errors: Mapping[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
+    log: ParseLog = field(default_factory=ParseLog, init=False, repr=False)
 
     def parse(self, extra: tuple[str, ...] = ()) -> Tree:
         arguments = (*self.header.flags, *self.flags, *extra)
-        return Tree(self.root, self.path, self.texts, arguments, self.torch_include)
+        tree = Tree(self.root, self.path, self.texts, arguments, self.torch_include)
+        self.log.read.update(file for file in tree.included() if file not in self.texts)
+        self.log.had_errors |= bool(tree.errors())
+        return tree

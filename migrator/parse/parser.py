@@ -15,6 +15,7 @@ from migrator.lex.source import lex
 from migrator.parse import preludes
 from migrator.parse.job import Job
 from migrator.parse.pch import Precompiled, ensure_sound
+from migrator.parse.results import Remembered, trim
 from migrator.parse.toolchain import CUDA_DEFINES, Toolchain
 from migrator.parse.workers import Failure, Workers
 from migrator.release import Release
@@ -88,6 +89,23 @@ class Parser:
         return text
 
     def run(
+        self,
+        verb: str,
+        function: Callable[[Job], _R],
+        jobs: Sequence[Job],
+        is_clean: Callable[[_R], bool],
+    ) -> list[_R | Failure]:
+        remembered = Remembered(function)
+        recalled = [remembered.recall(job) for job in jobs]
+        fresh = [job for job, result in zip(jobs, recalled, strict=True) if result is None]
+        if len(fresh) < len(jobs):
+            self._progress(f"{verb}: {len(jobs) - len(fresh)} unchanged since an earlier run")
+        results = iter(self._run_soundly(verb, remembered, fresh, is_clean))
+        if fresh:
+            trim()
+        return [next(results) if result is None else result for result in recalled]
+
+    def _run_soundly(
         self,
         verb: str,
         function: Callable[[Job], _R],

@@ -6,14 +6,13 @@ import fcntl
 import hashlib
 import os
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from clang import cindex
 
-from migrator.cache import cache_dir
+from migrator.cache import cache_dir, evict
 from migrator.errors import MigrateError
 from migrator.parse.toolchain import STANDINS, platform_flags
 from migrator.parse.tree import HEADER, SKIP_BODIES, SOURCE
@@ -71,7 +70,7 @@ def ensure_sound(header: Precompiled) -> bool:
             f"cannot write to the cache in {header.file.parent} ({error}); free some space, "
             "or set MIGRATE_CACHE_DIR to another folder"
         ) from None
-    _evict(header.file.parent)
+    evict(header.file.parent.glob("*.sum"), KEPT, (".pch", ".h", ".lock"))
     return True
 
 
@@ -108,11 +107,3 @@ def _checksum(file: Path) -> str:
         while block := stream.read(1 << 20):
             value = zlib.crc32(block, value)
     return f"{value:08x}"
-
-
-def _evict(folder: Path) -> None:
-    with suppress(OSError):  # another run may be evicting too
-        by_use = sorted(folder.glob("*.sum"), key=lambda file: -file.stat().st_mtime)
-        for stale in by_use[KEPT:]:
-            for suffix in (".sum", ".pch", ".h", ".lock"):
-                stale.with_suffix(suffix).unlink(missing_ok=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,11 @@ from migrator.lex.source import Source, lex
 
 # CXTranslationUnit_*: DetailedPreprocessingRecord and KeepGoing; Incomplete; SkipFunctionBodies.
 SOURCE, HEADER, SKIP_BODIES = 0x201, 0x203, 0x40
+_ABOUT_TORCH = re.compile(
+    r"member named .* in 'torch::stable::|namespace '(at|c10|torch)'"
+    r"|identifier '(at|c10|(AT|C10|TORCH)_\w+)'"
+)
+_INVALID_KINDS = range(70, 74)
 _STABLE_FOLDERS = ("torch/headeronly/", "torch/csrc/stable/", "torch/csrc/inductor/aoti_torch/")
 
 
@@ -25,6 +31,15 @@ class Diagnostic(NamedTuple):
     text: str
     syntax: bool  # from the preprocessor or the parser, not from type checking
     site: tuple[str, int] | None  # the nearest place in the project that led to it
+
+    @property
+    def is_missing_header(self) -> bool:
+        return self.text.endswith("file not found")
+
+    @property
+    def is_about_torch(self) -> bool:
+        """Whether it looks like legacy API in stable code, rather than like a missing library."""
+        return bool(_ABOUT_TORCH.search(self.text))
 
 
 class _RangeList(ctypes.Structure):
@@ -44,13 +59,16 @@ _collect = _VISITOR(_append)
 
 @cache
 def _library() -> Any:
-    """A second handle on libclang, so that these prototypes leave the bindings' own alone."""
-    library = ctypes.CDLL(cindex.conf.get_filename())
+    """A second handle on libclang, with prototypes of our own, and no locking round each call."""
+    library = ctypes.PyDLL(cindex.conf.get_filename())
     pointer = ctypes.c_void_p
     for name, result, arguments in (
         ("clang_getSpellingLocation", None, [cindex.SourceLocation] + [pointer] * 4),
         ("clang_getFileLocation", None, [cindex.SourceLocation] + [pointer] * 4),
         ("clang_visitChildren", ctypes.c_uint, [cindex.Cursor, _VISITOR, ctypes.py_object]),
+        ("clang_getCursorLocation", cindex.SourceLocation, [cindex.Cursor]),
+        ("clang_getCursorReferenced", cindex.Cursor, [cindex.Cursor]),
+        ("clang_getCursorType", cindex.Type, [cindex.Cursor]),
         ("clang_getSkippedRanges", ctypes.POINTER(_RangeList), [pointer, pointer]),
         ("clang_disposeSourceRangeList", None, [pointer]),
         ("clang_Cursor_Evaluate", pointer, [cindex.Cursor]),
@@ -90,9 +108,11 @@ class Tree:
     ) -> None:
         self.path, self.texts = path, texts
         self._torch = os.path.join(torch_include, "")
-        self._root = root
+        self._root, self._library = root, _library()
         unsaved = [(self._absolute(name), text.encode("latin-1")) for name, text in texts.items()]
         self._relative = {os.path.realpath(self._absolute(name)): name for name in texts}
+        self._base_names = {os.path.basename(name) for name in texts}
+        self._included: set[str] | None = None
         index = cindex.Index.create(excludeDecls=True)
         self.unit = index.parse(self._absolute(path), list(arguments), unsaved, options)
         self._files: dict[int | None, str] = {None: ""}
@@ -111,26 +131,41 @@ class Tree:
 
     def children(self, cursor: Any) -> list[Any]:
         found: list[Any] = []
-        _library().clang_visitChildren(cursor, _collect, found)
+        self._library.clang_visitChildren(cursor, _collect, found)
         for child in found:
             child._tu = self.unit
         return found
 
+    # The bindings' own properties test for a null cursor with two more calls each.
+
+    def location(self, cursor: Any) -> Any:
+        return self._library.clang_getCursorLocation(cursor)
+
+    def type_of(self, cursor: Any) -> Any:
+        found = self._library.clang_getCursorType(cursor)
+        found._tu = self.unit
+        return found
+
+    def referenced(self, cursor: Any) -> Any:
+        found = self._library.clang_getCursorReferenced(cursor)
+        found._tu = self.unit
+        return None if found._kind_id in _INVALID_KINDS else found
+
     def spelled(self, location: Any) -> tuple[str, int]:
         """Where the token's characters stand: for a macro's own token, in its `#define`."""
-        _library().clang_getSpellingLocation(location, *self._outputs)
+        self._library.clang_getSpellingLocation(location, *self._outputs)
         return self._file_name(), self._offset.value
 
     def expanded(self, location: Any) -> tuple[str, int]:
         """Like `spelled`, but a macro's own token counts as standing where the macro is used."""
-        _library().clang_getFileLocation(location, *self._outputs)
+        self._library.clang_getFileLocation(location, *self._outputs)
         return self._file_name(), self._offset.value
 
     def _file_name(self) -> str:
         key = self._file.value
         if key not in self._files:
             name = cindex.File(ctypes.cast(self._file, cindex.c_object_p)).name
-            self._files[key] = self._relative.get(os.path.realpath(name), name)
+            self._files[key] = self._known_name(name)
         return self._files[key]
 
     def torch_header(self, file: str) -> str:
@@ -143,7 +178,7 @@ class Tree:
 
     def skipped(self, path: str) -> list[tuple[int, int]]:
         """The ranges that the preprocessor left out."""
-        library = _library()
+        library = self._library
         file = self.unit.get_file(self._absolute(path))
         found = library.clang_getSkippedRanges(self.unit.obj, file.obj)
         ranges = found.contents.ranges[: found.contents.count]
@@ -152,9 +187,15 @@ class Tree:
         return offsets
 
     def included(self) -> set[str]:
-        """The project's files that this parse really read."""
-        names = (os.path.realpath(each.include.name) for each in self.unit.get_includes())
-        return {self.path, *(self._relative[name] for name in names if name in self._relative)}
+        """The files that this parse really read: the project's by their relative names."""
+        if self._included is None:
+            names = {each.include.name for each in self.unit.get_includes()}
+            self._included = {self.path, *map(self._known_name, names)}
+        return self._included
+
+    def _known_name(self, name: str) -> str:
+        is_own = os.path.basename(name) in self._base_names
+        return self._relative.get(os.path.realpath(name), name) if is_own else name
 
     def errors(self) -> list[Diagnostic]:
         found = []

@@ -21,7 +21,7 @@ def whole_file(path: str, text: str, advice: str = "", level: Level = Level.ERRO
 
 def parse_error(job: Job, errors: list[Diagnostic]) -> Finding:
     """One message: a missing header if there is one, since all else follows from it."""
-    error = next((each for each in errors if each.text.endswith("file not found")), errors[0])
+    error = next((each for each in errors if each.is_missing_header), errors[0])
     path, offset = error.site or (job.path, 0)
     where = "" if error.file == path else f" (in {error.file}:{error.line})"
     text = f"{job.path} does not parse: {error.text}{where}"
@@ -29,7 +29,7 @@ def parse_error(job: Job, errors: list[Diagnostic]) -> Finding:
 
 
 def _cure(job: Job, error: Diagnostic) -> str:
-    if error.text.endswith("file not found"):
+    if error.is_missing_header:
         if re.match(r"'(cu|thrust/|nv|cooperative_groups)", error.text):
             return f"Install the CUDA toolkit and set CUDA_HOME, or pass -I {_FLAGS}."
         if re.match(r"'(ATen|c10|torch|THC|TH)/", error.text):

@@ -70,8 +70,9 @@ class Rechecker:
 
     def _job(self, workspace: Workspace, path: str, *, stable: bool) -> Job:
         job = self._parser.job(workspace, path, self._target(path), stable=stable)
-        known = self._analyses[path].known_errors if path in self._analyses else {}
-        return dataclasses.replace(job, known_errors=known)
+        analysis = self._analyses.get(path) or Analysis(path)
+        flags = (*job.flags, *analysis.base_flags)
+        return dataclasses.replace(job, flags=flags, known_errors=analysis.known_errors)
 
     def _errors(self, jobs: list[Job]) -> list[list[Diagnostic] | Failure]:
         keys = [(job.path, job.header, hash(tuple(job.texts.items()))) for job in jobs]

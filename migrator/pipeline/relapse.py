@@ -23,9 +23,6 @@ from migrator.request import Request
 _PORTED = re.compile(
     r"STABLE_TORCH_LIBRARY|#\s*define\s+TORCH_TARGET_VERSION|\btorch::stable::Tensor"
 )
-_ABOUT_TORCH = re.compile(
-    r"torch::stable::|namespace '(at|c10|torch)'|identifier '(at|c10|[A-Z]+_)"
-)
 _ADVICE = "Use the stable form; `migrate all` writes it."
 
 
@@ -72,5 +69,5 @@ def _typed(
         results = parser.run("checking", new_errors, jobs, lambda errors: not errors)
     for errors in results:
         if not isinstance(errors, Failure) and not any(error.syntax for error in errors):
-            about_torch = (each for each in errors if _ABOUT_TORCH.search(each.text))
+            about_torch = (each for each in errors if each.is_about_torch)
             yield from (_relapse(*each.site, each.text) for each in about_torch if each.site)

@@ -11,7 +11,8 @@ def new_errors(job: Job) -> list[Diagnostic]:
     for flags, known in job.known_errors.items() or [((), frozenset[str]())]:
         errors = job.parse(flags).errors()
         if flags and any(text.endswith("file not found") for text in known):
-            continue  # without that platform's headers, nothing in this parse can be trusted
+            # Without that platform's headers, most errors are only their echo.
+            errors = [error for error in errors if error.is_about_torch]
         if found := [error for error in errors if error.text not in known]:
             return found
     return []

@@ -8,9 +8,12 @@ import time
 import pytest
 
 from migrator import textform
+from migrator.cache import cache_dir
 from migrator.errors import MigrateError
 from migrator.parse import pch, workers
 from migrator.parse.parser import MAX_NESTING
+from migrator.pipeline import plan
+from migrator.request import Request
 from tests import harness
 from tests.engine.sources import changed, op
 
@@ -33,6 +36,13 @@ def test_a_broken_file_holds_back_only_itself(tmp_path, source, cause, cure):
     assert cause in message.text
     assert cure in message.text + message.advice
     assert changed(outcome) == {"a.cpp"}
+
+
+def test_an_optional_library_that_is_missing_holds_nothing_back(tmp_path):
+    body = "\n#if HAVE_CODEC\n#include <codec.h>\n  encode(x.contiguous());\n#endif\n"
+    root = harness.make_project(tmp_path, {"a.cpp": op("a", body)})
+    harness.port_cleanly(root, flags=("-DHAVE_CODEC=1",))
+    assert "x.contiguous()" not in (root / "a.cpp").read_text()
 
 
 def test_a_huge_file_is_refused_under_a_memory_cap(tmp_path):
@@ -89,6 +99,27 @@ def test_missing_system_headers_are_named(monkeypatch):
     monkeypatch.setattr(pch, "platform_flags", lambda: ["-nostdinc"])
     with pytest.raises(MigrateError, match="install a C\\+\\+ compiler"):
         pch.require_system_headers()
+
+
+def test_a_remembered_result_is_dropped_when_damaged_or_when_a_header_changes(tmp_path):
+    files = {
+        "project/a.cpp": "#include <width.h>\n" + op("a", "int n = WIDTH;"),
+        "width.h": "#define WIDTH 2\n",
+    }
+    request = Request(harness.make_project(tmp_path, files) / "project", flags=(f"-I{tmp_path}",))
+
+    def run():
+        said = []
+        return plan(request, said.append), any("analysing: 1 unchanged" in line for line in said)
+
+    before = set((cache_dir() / "results").glob("*"))
+    (first, _), (second, recalled) = run(), run()
+    assert (second, recalled) == (first, True)
+    for entry in set((cache_dir() / "results").glob("*")) - before:
+        entry.write_bytes(entry.read_bytes()[:-9] + b"corrupted")
+    assert run() == (first, False)
+    (tmp_path / "width.h").write_text("// WIDTH is gone\n")
+    assert "WIDTH" in run()[0].blockers[0].text
 
 
 def test_the_cache_survives_two_runs_at_once_and_is_rebuilt_when_damaged(tmp_path, monkeypatch):

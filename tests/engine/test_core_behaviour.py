@@ -37,7 +37,7 @@ def answer(op, *arguments):
     try:
         return op(*arguments)
     except RuntimeError as error:
-        text = re.sub(r"^\S+, \S+:\d+, ", "", str(error))
+        text = re.sub(r"^\S+( \S+>)?, \S+:\d+, |^\[F.*?\] ", "", str(error))
         return "error: " + re.split(r"  \(Could this|\nException raised", text)[0].strip()
 
 
@@ -57,6 +57,7 @@ def test_a_failed_check_keeps_its_message(both, which):
 def test_each_dtype_prints_dispatches_and_widens_alike(both, dtype):
     x = torch.empty(2, dtype=dtype)
     same(both, "fail", 1, x, x)
+    same(both, "fail", 4, x, x)
     same(both, "describe", x)
     same(both, "wider_types", x)
     for form in range(12):

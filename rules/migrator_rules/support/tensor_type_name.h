@@ -1,9 +1,15 @@
-// Such as "CPUFloatType", which Python shows as "torch.FloatTensor".
+// The name that reached Python in ATen's messages: "torch.cuda.FloatTensor" for
+// the types that have such a class, and else one like "CPUBoolType".
 inline std::string tensor_type_name(const torch::stable::Tensor& tensor) {
-  std::string name = stable_compat::show(tensor.device().type());
-  for (char& letter : name) {
-    letter += letter >= 'a' ? 'A' - 'a' : 0;
+  const std::string dtype = torch::headeronly::toString(tensor.scalar_type());
+  const std::string classes = " Byte Char Short Int Long Half Float Double ";
+  if ((tensor.is_cpu() || tensor.is_cuda()) &&
+      classes.find(" " + dtype + " ") != std::string::npos) {
+    return (tensor.is_cuda() ? "torch.cuda." : "torch.") + dtype + "Tensor";
   }
-  return (name == "META" ? "Meta" : name) +
-      torch::headeronly::toString(tensor.scalar_type()) + "Type";
+  std::string device = stable_compat::show(tensor.device().type());
+  for (char& letter : device) {
+    letter += 'A' - 'a';
+  }
+  return (device == "META" ? "Meta" : device) + dtype + "Type";
 }

@@ -22,6 +22,7 @@ from migrator.api import (
     Finding,
     Node,
     Unit,
+    change,
     fix,
     keep,
     manual,
@@ -56,6 +57,7 @@ def data_pointer(call: Call, unit: Unit) -> Iterator[Finding]:
     if spelled and element.is_const and _names_const(call, unit):
         edits.append(replace(spelled, f"std::remove_const_t<{spelled}>"))
     yield fix(*edits, preference=not read_only) if edits else keep(call)
+    yield change(call, "a data pointer of the wrong dtype fails with torch's stable wording")
 
 
 @on_node("MEMBER_REF_EXPR")

@@ -23,6 +23,7 @@ from typing import NamedTuple
 
 from migrator.api import Call, Finding, Node, Span, Unit, fix, on_node, replace
 
+_ASKS = re.compile(r"\.(size|stride|numel|dim)\(")
 _LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
 
 
@@ -37,8 +38,8 @@ class _Query(NamedTuple):
 
 @on_node("FOR_STMT")
 def loop_query(loop: Node, unit: Unit) -> Iterator[Finding]:
-    span = loop.span
-    if not span or not re.search(r"\.(size|stride|numel|dim)\(", unit.text(span)):
+    span = loop.span if _asks_sizes(loop, unit) else None
+    if not span or not _ASKS.search(unit.text(span)):
         return
     found = _queries(loop, span)
     if not found or not _can_precede(loop, span, unit):
@@ -54,6 +55,12 @@ def loop_query(loop: Node, unit: Unit) -> Iterator[Finding]:
     if names:
         lines = "".join(f"const int64_t {name} = {query};\n" for query, name in names.items())
         yield fix(replace(span.before, lines), *(replace(at, names[query]) for query, at in safe))
+
+
+def _asks_sizes(loop: Node, unit: Unit) -> bool:
+    """A quick test that spares the loops of kernels, which are seen once per instantiation."""
+    body = loop.function.children[-1].span if loop.function else None
+    return body is not None and bool(_ASKS.search(unit.text(body)))
 
 
 def _queries(loop: Node, span: Span) -> list[tuple[_Query, Span]]:
