@@ -230,6 +230,8 @@ def numbers_for(case):
             continue
         if case.key.startswith("softplus") and numbers[0] == 0:
             continue  # it divides by beta
+        if case.key == "arange.out" and isinstance(numbers[0], float):
+            continue  # into an integer tensor, torch's own length is not the same everywhere
         if case.wrapper.lowering.covers(knowledge(case, numbers)):
             yield numbers
 
