@@ -45,6 +45,7 @@ def mps(session):
         run_op_tests(session, "mps")
         session.log(f"Ran both forms on this Mac's MPS device with torch {machine().torch}")
         return
+    session.env["OMP_WAIT_POLICY"] = "passive"  # the tests make thousands of tiny calls
     with tempfile.TemporaryDirectory() as scratch:
         _on_stand_in(session, stage("stable", Path(scratch)))
     session.log(

@@ -6,9 +6,11 @@ import posixpath
 import re
 
 from migrator.compose.includes import relative_include
+from migrator.discover.project import Project
+from migrator.lex.run import Run
 from migrator.lex.source import Source, lex
-from migrator.shaders.literal import raw_string
-from migrator.workspace import as_bytes
+from migrator.shaders.literal import embedded_shaders, raw_string
+from migrator.workspace import as_bytes, readable
 
 SUFFIX = "_metal_shader"
 MERGED = "mps_stable_kernels"
@@ -16,6 +18,29 @@ MERGED = "mps_stable_kernels"
 
 def is_shader_header(path: str) -> bool:
     return path.endswith(f"{SUFFIX}.h") or posixpath.basename(path) == f"{MERGED}.h"
+
+
+def is_outside(path: str) -> bool:
+    return path.startswith(("../", "/"))
+
+
+def holder_index(run: Run, string: int) -> int:
+    """The token that names the variable in `name = R"()"`, `name[] = R"()"` or `name(R"()")`."""
+    return string - 4 if run.text(string - 2) == "]" else string - 2
+
+
+def holder_name(text: str) -> str:
+    """The variable that holds the header's first shader."""
+    run, strings = lex(text).code, embedded_shaders(text)
+    return run.text(holder_index(run, run.index_at(strings[0].start))) if strings else ""
+
+
+def moved(text: str, old: str, new: str, project: Project) -> str:
+    """A header's text for its new place, from which it still finds the project's other headers."""
+    for each in lex(text).includes if posixpath.dirname(old) != posixpath.dirname(new) else ():
+        if own := project.includes.resolve(project.workspace, old, readable(each.header), True):
+            text = redirect(text, new, own, own)
+    return text
 
 
 def declaration(name: str, metal: str, delimiter: str) -> str:

@@ -113,3 +113,39 @@ def test_consolidation_refuses_helpers_that_have_drifted_apart(ported):
     assert done.returncode == 2
     assert "`times`" in done.stderr
     assert harness.snapshot(ported) == before
+
+
+BY_HAND = """
+static id<MTLComputePipelineState> pipeline(id<MTLDevice> device, const std::string& name) {
+  static std::map<std::string, id<MTLComputePipelineState>> cache;
+  if (!cache.count(name)) {
+    NSString* source = [NSString stringWithUTF8String:kSource];
+    id<MTLLibrary> library = [device newLibraryWithSource:source options:nil error:nil];
+    id<MTLFunction> function = [library newFunctionWithName:@(name.c_str())];
+    cache[name] = [device newComputePipelineStateWithFunction:function error:nil];
+  }
+  return cache[name];
+}
+
+} // namespace shared::metal
+
+#endif
+"""
+
+
+def test_a_header_that_builds_its_library_by_hand_is_split_too(project, tmp_path):
+    header = project / "kernels.h"
+    header.write_text(header.read_text().partition("static at::native")[0] + BY_HAND)
+    together = shutil.copytree(project, tmp_path / "together")
+
+    harness.port_cleanly(project, "twice")
+    assert "newLibraryWithSource" in header.read_text()
+    assert "thrice_float" not in (project / "twice_metal_shader.h").read_text()
+    for op in ("lane", "thrice"):
+        harness.port(project, op)
+    harness.port(together, "twice", "thrice", "lane")
+    assert harness.snapshot(project) == harness.snapshot(together)
+
+    assert consolidate(project).returncode == 0
+    assert not header.exists()
+    assert harness.unstable_symbols(harness.compile_object(project / "lane_kernel.mm")) == []

@@ -20,21 +20,14 @@ from migrator.api import Finding, Node, Unit, fix, manual, on_unit, remove, repl
 from migrator_rules.mps.reading.buffers import Offset, aliases, bindings_of, is_extractor, tensor_of
 from migrator_rules.mps.reading.constants import COPY_BYTES, constant_buffers
 from migrator_rules.mps.reading.flow import Flow, flow_of, is_exported, is_local
-from migrator_rules.mps.reading.objc import (
-    BUFFER,
-    Message,
-    is_metal,
-    is_nil,
-    on_message,
-    type_name,
-    uncast,
-)
+from migrator_rules.mps.reading.objc import BUFFER, Message, is_metal, is_nil, type_name, uncast
 from migrator_rules.mps.reading.statements import (
     after_effects,
     needless_checks,
     unneeded,
     with_comment,
 )
+from migrator_rules.mps.reading.triggers import on_message
 
 
 @on_unit()

@@ -32,8 +32,9 @@ from migrator.api import (
 )
 from migrator_rules.mps.reading.contexts import erasable
 from migrator_rules.mps.reading.flow import flow_of
-from migrator_rules.mps.reading.objc import CONTEXTS, Message, is_metal, on_message, type_name
+from migrator_rules.mps.reading.objc import CONTEXTS, Message, is_metal, type_name
 from migrator_rules.mps.reading.statements import after_effects, needless_checks
+from migrator_rules.mps.reading.triggers import on_message
 
 _TOKEN = "stable_compat::mps_context()"
 _OWN_QUEUE = "work that had its own Metal command queue now runs, in order, on torch's MPS stream"

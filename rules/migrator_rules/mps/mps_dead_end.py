@@ -25,9 +25,11 @@ from migrator.api import (
     on_name,
     on_node,
     on_text,
+    on_unit,
 )
 from migrator.lex.tokens import bare_code
-from migrator_rules.mps.reading.objc import Message, is_from_apple, on_message
+from migrator_rules.mps.reading.objc import is_from_apple
+from migrator_rules.mps.reading.triggers import is_answered, messages_of
 
 _GRAPH = (
     "MPSGraph and the Metal Performance Shaders classes have no stable form",
@@ -99,21 +101,26 @@ def precompiled(name: Name, unit: Unit) -> Iterator[Finding]:
     yield manual(name, *_METALLIB)
 
 
-@on_message(fallback=True)
-def any_other_message(message: Message, unit: Unit) -> Iterator[Finding]:
-    if _GRAPH_CLASS.match(message.to):
-        return
-    generic = f"the Objective-C message `{message.selector}` has no stable form", _BY_HAND
-    known = (words for pattern, words in _SELECTORS if re.fullmatch(pattern, message.selector))
-    yield manual(message.node, *next(known, generic))
+@on_unit()
+def other_messages(unit: Unit) -> Iterator[Finding]:
+    for message in messages_of(unit):
+        if not (_GRAPH_CLASS.match(message.to) or is_answered(message, unit)):
+            generic = f"the Objective-C message `{message.selector}` has no stable form", _BY_HAND
+            known = (why for pattern, why in _SELECTORS if re.fullmatch(pattern, message.selector))
+            yield manual(message.node, *next(known, generic))
 
 
 @on_call(fallback=True)
 def any_other_function(call: Call, unit: Unit) -> Iterator[Finding]:
-    if call.form == "function" and is_from_apple(call.callee) and call.name != "MTLSizeMake":
+    is_apples = unit.language == "objective-c++" and is_from_apple(call.callee)
+    if is_apples and call.form == "function" and call.name != "MTLSizeMake":
         yield manual(call, f"`{call.name}` has no stable form here", _BY_HAND)
 
 
 @on_node("OBJC_INTERFACE_DECL", "OBJC_IMPLEMENTATION_DECL", "OBJC_AT_TRY_STMT")
 def own_objective_c(node: Node, unit: Unit) -> Iterator[Finding]:
-    yield manual(node.anchor or node, "Objective-C classes and exceptions are not ported", _BY_HAND)
+    if node.kind == "OBJC_AT_TRY_STMT":
+        why = "the shim never raises an Objective-C exception; it gives a null kernel or library"
+        yield manual(node.anchor or node, why, "Test for nil, and remove the @try and @catch.")
+    else:
+        yield manual(node.anchor or node, "an Objective-C class is not ported", _BY_HAND)

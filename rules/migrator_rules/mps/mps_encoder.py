@@ -38,17 +38,11 @@ from migrator_rules.mps.reading.buffers import Offset, bindings_of
 from migrator_rules.mps.reading.constants import constant_buffers
 from migrator_rules.mps.reading.flow import flow_of, is_local
 from migrator_rules.mps.reading.limits import takes_default_group
-from migrator_rules.mps.reading.objc import (
-    ENCODER,
-    Message,
-    is_metal,
-    on_message,
-    on_typed_call,
-    uncast,
-)
+from migrator_rules.mps.reading.objc import ENCODER, Message, is_metal, uncast
 from migrator_rules.mps.reading.passes import Block, blocks_of, direct_block, escapes, own_steps
 from migrator_rules.mps.reading.statements import checked, drop, effects, needless_checks
 from migrator_rules.mps.reading.steps import DISPATCHES, HELPERS, MESSAGES, Step, steps_of
+from migrator_rules.mps.reading.triggers import on_message, on_typed_call
 
 _ONE_VARIABLE = (
     "Keep the encoder in one local variable from its creation to its dispatch; "

@@ -10,8 +10,8 @@ Before:
 
 After:
 
-    std::string name = stable_compat::mps_text("scale_", type);
-    std::cerr << stable_compat::mps_text("Failed: ", stable_compat::mps_error(error)) << '\\n';
+    std::string name = stable_compat::mps_format("scale_%s", type);
+    std::fprintf(stderr, "Failed: %s\\n", stable_compat::mps_error(error));
 """
 
 import re
@@ -34,13 +34,14 @@ from migrator.api import (
     span_of,
 )
 from migrator_rules.mps.reading.flow import flow_of, user_of
-from migrator_rules.mps.reading.objc import Message, is_nil, on_message, type_name
+from migrator_rules.mps.reading.objc import Message, is_nil, type_name
 from migrator_rules.mps.reading.statements import drop, whole
-from migrator_rules.mps.reading.texts import FROM_C_STRING, is_exact, texts
+from migrator_rules.mps.reading.texts import ANYTHING, FROM_C_STRING, is_exact, texts
+from migrator_rules.mps.reading.triggers import on_message
 
 _STRING, _ERROR = "NSString *", "NSError *"
 _DESCRIPTIONS = ("description", "localizedDescription")
-_FIELD = re.compile(r"%(?:@|s|(?:l{0,2}|z)[diu])")
+_AS_C_STRING = {_STRING: "std::string({}).c_str()", _ERROR: "stable_compat::mps_error({})"}
 
 
 @on_node("OBJC_STRING_LITERAL")
@@ -50,11 +51,17 @@ def literal(node: Node, unit: Unit) -> Iterator[Finding]:
     yield from (fix(remove(Span(path, token.start, token.start + 1))) for token in marked)
 
 
-@on_node("UNEXPOSED_EXPR")
-def boxed_c_string(node: Node, unit: Unit) -> Iterator[Finding]:
+@on_unit()
+def boxed_c_strings(unit: Unit) -> Iterator[Finding]:
     """`@(text)`."""
-    if unit.language == "objective-c++" and node.anchor and unit.text(node.anchor) == "@":
-        yield from [fix(remove(node.anchor))] if type_name(node) == _STRING else []
+    for node in _strings(unit):
+        if node.kind == "UNEXPOSED_EXPR" and node.anchor and unit.text(node.anchor) == "@":
+            yield fix(remove(node.anchor))
+
+
+def _strings(unit: Unit) -> list[Node]:
+    nodes = flow_of(unit).nodes if unit.language == "objective-c++" else []
+    return [node for node in nodes if node.is_expression and type_name(node) == _STRING]
 
 
 @on_message("isEqualToString:")
@@ -90,31 +97,32 @@ def description(message: Message, unit: Unit) -> Iterator[Finding]:
 
 @on_message("stringWithFormat:")
 def formatted(message: Message, unit: Unit) -> Iterator[Finding]:
-    if text := _format(message.args, unit):
-        yield fix(replace(message.node, text))
+    if operands := _for_printf(message.args, "", unit):
+        yield fix(replace(message.node, f"stable_compat::mps_format({operands})"))
 
 
 @on_call("NSLog")
 def log(call: Call, unit: Unit) -> Iterator[Finding]:
-    if text := _format(call.args, unit):
-        yield fix(replace(call, f"std::cerr << {text} << '\\n'"))
+    if operands := _for_printf(call.args, "\n", unit):
+        yield fix(replace(call, f"std::fprintf(stderr, {operands})"))
 
 
-def _format(args: Sequence[Node], unit: Unit) -> str:
-    """Only strings and whole numbers, which a stream prints as the format does."""
-    (template, *others) = texts(flow_of(unit), args[0], {}) or ["%"]
-    pieces = _FIELD.split(template)
-    if others or not is_exact(template) or len(pieces) != len(args) or "%" in "".join(pieces):
+def _for_printf(args: Sequence[Node], ending: str, unit: Unit) -> str:
+    """The format and its values, or "" if one of them is an object that is not text."""
+    template, *others = texts(flow_of(unit), args[0], {}) or [ANYTHING]
+    if others or not is_exact(template):
         return ""
-    parts = [quote(pieces[0])]
-    for value, piece in zip(args[1:], pieces[1:], strict=True):
-        if type_name(value) == _ERROR:
-            parts.append(f"stable_compat::mps_error({value})")
+    template = re.sub("%[%@]", lambda found: found[0].replace("@", "s"), template)
+    parts = [quote(template + ending)]
+    for value in args[1:]:
+        kind = type_name(value)
+        if kind in _AS_C_STRING:
+            parts.append(_AS_C_STRING[kind].format(value))
+        elif re.match(r"id\b|NS|MTL|MPS", kind):
+            return ""
         else:
-            parts.append(f"+{value}" if value.written.type.size == 1 else str(value))
-        parts.append(quote(piece))
-    parts = [part for part in parts if part != '""']
-    return f"stable_compat::mps_text({', '.join(parts)})"
+            parts.append(str(value))
+    return ", ".join(parts)
 
 
 @on_message("retain", "release", "autorelease")
@@ -128,10 +136,9 @@ def reference_count(message: Message, unit: Unit) -> Iterator[Finding]:
 @on_unit()
 def null_strings(unit: Unit) -> Iterator[Finding]:
     """A `std::string` made from null compiles, and then crashes."""
-    for node in flow_of(unit).nodes if unit.language == "objective-c++" else ():
-        if node.is_expression and type_name(node) == _STRING and is_nil(node):
-            user = user_of(node)[1]
-            if user and user.kind == "VAR_DECL":
-                yield fix(replace(node, '""'))
-            else:
-                yield manual(node, "a nil string has no C++ form", "Use an empty string.")
+    for node in filter(is_nil, _strings(unit)):
+        user = user_of(node)[1]
+        if user and user.kind == "VAR_DECL":
+            yield fix(replace(node, '""'))
+        else:
+            yield manual(node, "a nil string has no C++ form", "Use an empty string.")

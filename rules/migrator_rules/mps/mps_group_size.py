@@ -34,10 +34,11 @@ from migrator.api import (
 from migrator_rules.mps.reading import limits
 from migrator_rules.mps.reading.flow import Flow, flow_of
 from migrator_rules.mps.reading.kernels import minds_geometry
-from migrator_rules.mps.reading.objc import TORCH, Message, is_metal, on_message, uncast
+from migrator_rules.mps.reading.objc import TORCH, Message, is_metal, uncast
 from migrator_rules.mps.reading.passes import pipelines_at
 from migrator_rules.mps.reading.statements import after_effects, effects, unneeded
 from migrator_rules.mps.reading.steps import Step, steps_of
+from migrator_rules.mps.reading.triggers import on_message
 
 _CAPPED = (
     "threadgroups are no longer cut down to the pipeline's own limit: "

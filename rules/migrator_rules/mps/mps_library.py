@@ -35,9 +35,10 @@ from migrator.api import (
     replace,
 )
 from migrator_rules.mps.reading import kernels
-from migrator_rules.mps.reading.objc import TORCH, Message, is_nil, on_message, on_typed_call
+from migrator_rules.mps.reading.objc import TORCH, Message, is_nil
 from migrator_rules.mps.reading.shared_shader import shared_shaders
 from migrator_rules.mps.reading.statements import after_effects, drop, effects
+from migrator_rules.mps.reading.triggers import on_message, on_typed_call
 
 _OPTIONS = (
     "the shader is now compiled with torch's options: the newest Metal version, and precise math "

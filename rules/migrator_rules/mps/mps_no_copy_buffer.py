@@ -13,7 +13,8 @@ After: blocked. Bind the tensor's own buffer at a byte offset, or bind a `narrow
 from collections.abc import Iterator
 
 from migrator.api import Finding, Unit, manual
-from migrator_rules.mps.reading.objc import Message, on_message
+from migrator_rules.mps.reading.objc import Message
+from migrator_rules.mps.reading.triggers import on_message
 
 
 @on_message("newBufferWithBytesNoCopy:length:options:deallocator:")

@@ -18,7 +18,8 @@ from collections.abc import Iterator
 
 from migrator.api import Finding, Macro, Node, Unit, fix, on_macro, on_unit, replace
 from migrator_rules.mps.reading.flow import flow_of, user_of
-from migrator_rules.mps.reading.objc import Message, on_message, type_name
+from migrator_rules.mps.reading.objc import Message, type_name
+from migrator_rules.mps.reading.triggers import on_message
 
 _CACHE = re.compile(r"NSMutableDictionary<NSString \*,id<MTL(Function|Library|ComputePipe\w+)>> \*")
 

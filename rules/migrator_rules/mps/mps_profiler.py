@@ -12,8 +12,9 @@ After: the line is gone.
 from collections.abc import Iterator
 
 from migrator.api import Call, Edit, Finding, Span, Unit, change, fix, on_call, remove
-from migrator_rules.mps.reading.objc import Message, on_message
+from migrator_rules.mps.reading.objc import Message
 from migrator_rules.mps.reading.statements import drop
+from migrator_rules.mps.reading.triggers import on_message
 
 _LOST = "the kernel no longer reports to torch's MPS profiler; the stable ABI has no hook for it"
 

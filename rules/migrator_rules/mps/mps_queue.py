@@ -36,8 +36,9 @@ from migrator.api import (
     span_of,
 )
 from migrator_rules.mps.reading.flow import Flow, flow_of, is_local, scope_of
-from migrator_rules.mps.reading.objc import CONTEXTS, Message, on_message, type_name
+from migrator_rules.mps.reading.objc import CONTEXTS, Message, type_name
 from migrator_rules.mps.reading.statements import after_effects, drop, effects, whole
+from migrator_rules.mps.reading.triggers import on_message
 
 _WAIT = "stable_compat::mps_synchronize()"
 _COMMITS = "torch now decides when to commit this work; it still runs in order"

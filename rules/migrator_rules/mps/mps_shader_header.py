@@ -2,7 +2,8 @@
 
 The new header is the old one with a plain string in place of the library. The string holds the
 kernels that the op can name and just what they reach, comments intact. The shared header keeps
-what other ops may still use. `--shader-dir` chooses the new header's folder.
+what other ops may still use. A shared header that builds its library by hand is ported into each
+copy. `--shader-dir` chooses the new header's folder.
 
 Before:
 
@@ -34,8 +35,9 @@ from migrator.api import (
 )
 from migrator_rules.mps import shader_files
 from migrator_rules.mps.reading.flow import flow_of
+from migrator_rules.mps.reading.kernels import names_in
 from migrator_rules.mps.reading.objc import is_metal
-from migrator_rules.mps.reading.shared_shader import SharedShader, shared_shaders
+from migrator_rules.mps.reading.shared_shader import SharedShader, copyable_headers, shared_shaders
 from migrator_rules.mps.reading.statements import after_effects
 from migrator_rules.mps.reading.texts import as_pattern, texts
 from migrator_rules.mps.shader_files import Move
@@ -54,6 +56,15 @@ def lookups(unit: Unit) -> Iterator[Finding]:
             yield fix(replace(call, text), facts=facts)
         if not shader.lookups:
             yield fix(at=Span(unit.path, 0, 0), facts=facts)
+
+
+@on_unit()
+def hand_made_libraries(unit: Unit) -> Iterator[Finding]:
+    """The other rules port these headers where they stand; `move_kernels` then copies them."""
+    for string in copyable_headers(unit) if is_metal(unit) else ():
+        flow = flow_of(unit)
+        patterns = tuple(sorted(map(as_pattern, names_in(flow, flow.nodes, {}))))
+        yield fix(at=string, facts=[Move(unit.path, string, (), patterns, "")])
 
 
 def _plan(shader: SharedShader, placeholder: str, unit: Unit) -> Move:
@@ -79,6 +90,8 @@ def move_kernels(port: Port) -> Iterator[Finding]:
     for move in _joined(port.facts(Move)):
         by_header[move.holder.path].append(move)
     for header, moves in sorted(by_header.items()):
+        if not any(move.placeholder for move in moves) and not shader_files.is_shared(header, port):
+            continue
         for move in moves:
             path = shader_files.write_own_header(move, moves, port)
             yield note(move.holder, f"the kernels of {move.source} moved to {path}")

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from migrator.api import Edit, Port, Span, fix, lex, remove, replace, string_value
+from migrator.api import Port, Span, fix, lex, remove, replace, string_value
 from migrator.compose.composer import compose
-from migrator.compose.includes import relative_include
 from migrator.discover.includes import is_legacy_header
 from migrator.shaders import headers
 from migrator.shaders.literal import embedded_shaders
@@ -25,7 +24,7 @@ class Move(NamedTuple):
     holder: Span  # the declaration, in the shared header, that holds the raw string
     unneeded: tuple[Span, ...]  # the header's other declarations that need torch
     patterns: tuple[str, ...]  # the kernel names that the source can ask for
-    placeholder: str  # stands for the string's name in the source until that is chosen
+    placeholder: str  # stands for the string's name until that is chosen; "" if it keeps its own
 
 
 def _wanted(shader: Shader, move: Move) -> list[str]:
@@ -34,32 +33,54 @@ def _wanted(shader: Shader, move: Move) -> list[str]:
     return [name for each in found for name in each] if any(found) else shader.kernels
 
 
+def is_shared(header: str, port: Port) -> bool:
+    """Whether several sources include the header, or did until they got headers of their own."""
+    project = port.project
+    if len(project.includers(header)) > 1:
+        return True
+    holder = headers.holder_name(project.text(header))
+    others = filter(headers.is_shader_header, project.code)
+    return any(headers.holder_name(project.text(each)) == holder for each in others)
+
+
 def write_own_header(move: Move, moves: Sequence[Move], port: Port) -> str:
     shared, workspace = move.holder.path, port.workspace
-    text = port.project.text(shared)
-    path, name = _free_name(move, moves, port)
-    (string,) = embedded_shaders(text)
+    (string,) = embedded_shaders(port.project.text(shared))
     shader = read_shader(string.source)
     metal = shader.slice(_wanted(shader, move)) if shader else string.source
-    edits = [replace(move.holder, move.placeholder), *_adapt(move, path, port)]
-    skeleton = compose([fix(*edits)], lambda _: text).texts[shared]
-    declaration = headers.declaration(name, metal, string.delimiter)
-    workspace.write(path, headers.guarded(skeleton, name).replace(move.placeholder, declaration))
-    source = workspace.read(move.source).replace(move.placeholder, name)
+    path, name = _free_name(move, moves, port)
+    source = workspace.read(move.source)
+    if move.placeholder:
+        declaration = headers.declaration(name, metal, string.delimiter)
+        text = _without_torch(move, port).replace(move.placeholder, declaration)
+        source = source.replace(move.placeholder, name)
+    else:
+        ported = workspace.read(shared)
+        text = embedded_shaders(ported)[0].replaced(ported, metal)
+    text = headers.moved(text, shared, path, port.project)
+    workspace.write(path, headers.guarded(text, name))
     workspace.write(move.source, headers.redirect(source, move.source, shared, path))
     return path
 
 
+def _folder(move: Move, port: Port) -> str:
+    """A header outside the project could not include the project's own."""
+    shared, chosen = move.holder.path, port.request.shader_dir
+    stands_alone = move.placeholder and port.project.closure(shared) == [shared]
+    is_possible = chosen and (stands_alone or not headers.is_outside(f"{chosen}/"))
+    return chosen if chosen and is_possible else posixpath.dirname(shared)
+
+
 def _free_name(move: Move, moves: Sequence[Move], port: Port) -> tuple[str, str]:
     """After the op if the source is that op's alone, else after the source."""
-    project, shared = port.project, move.holder.path
+    project = port.project
     ops = [op for op in project.ops if any(each.path == move.source for each in op.registrations)]
     stem = posixpath.splitext(posixpath.basename(move.source))[0]
     stem = re.sub(r"(_(kernels?|mps|metal))+$", "", stem) or stem
     if len(ops) == 1 and len({each.source for each in moves} & ops[0].files(["mps"])) == 1:
         stem = ops[0].name.rpartition("::")[2]
     stem = re.sub(r"\W|^(?=\d)", "_", stem, flags=re.ASCII)
-    folder = port.request.shader_dir or posixpath.dirname(shared)
+    folder = _folder(move, port)
     taken = {
         name for each in project.closure(move.source) for name in lex(project.text(each)).names
     }
@@ -67,28 +88,28 @@ def _free_name(move: Move, moves: Sequence[Move], port: Port) -> tuple[str, str]
     while True:
         name = f"{stem}{f'_{count}' if count > 1 else ''}{headers.SUFFIX}"
         path = posixpath.normpath(posixpath.join(folder, f"{name}.h"))
-        is_outside = path.startswith(("../", "/")) and path not in port.workspace.edited
+        is_outside = headers.is_outside(path) and path not in port.workspace.edited
         if name not in taken and (is_outside or not port.workspace.exists(path)):
             return path, name
         count += 1
 
 
-def _adapt(move: Move, path: str, port: Port) -> Iterator[Edit]:
-    """Takes torch and Metal out of the header's copy, and lets it find the project's headers."""
+def _without_torch(move: Move, port: Port) -> str:
+    """The shared header with the placeholder for its library, and nothing of torch or Metal."""
     shared = move.holder.path
     source = lex(port.project.text(shared))
-    for span in move.unneeded:
-        yield remove(span._replace(start=headers.comment_start(source, span.start)))
-    for found in _USING_TORCH.finditer(source.text):
-        if not move.holder.start <= found.start() < move.holder.end:
-            yield remove(Span(shared, *found.span()))
-    for each in source.includes:
-        span, is_quoted = Span(shared, each.start, each.end), each.run.kind(0) == "string"
-        own = port.project.includes.resolve(port.workspace, shared, each.header, is_quoted)
-        if own and is_quoted:
-            yield replace(span, f'#include "{relative_include(path, own)}"')
-        elif is_legacy_header(each.header) or FRAMEWORKS.match(each.header):
-            yield remove(span)
+    spans = [
+        each._replace(start=headers.comment_start(source, each.start)) for each in move.unneeded
+    ]
+    usings = (Span(shared, *found.span()) for found in _USING_TORCH.finditer(source.text))
+    spans += (each for each in usings if not move.holder.covers(each))
+    spans += (
+        Span(shared, each.start, each.end)
+        for each in source.includes
+        if is_legacy_header(each.header) or FRAMEWORKS.match(each.header)
+    )
+    edits = fix(replace(move.holder, move.placeholder), *map(remove, spans))
+    return compose([edits], port.project.text).texts[shared]
 
 
 def trim_shared_header(path: str, moves: Sequence[Move], port: Port) -> None:
@@ -107,7 +128,9 @@ def trim_shared_header(path: str, moves: Sequence[Move], port: Port) -> None:
 
 def _may_name(source: str, header: str, shader: Shader, port: Port) -> set[str]:
     """The kernels whose names an unported source could put together from its string literals."""
-    files = (each for each in port.project.closure(source) if each != header)
+    files = [each for each in port.project.closure(source) if each != header]
+    if any(embedded_shaders(port.project.text(each)) for each in files):
+        return set(shader.kernels)  # its own Metal code may be compiled together with this
     tokens = (t for each in files for run in lex(port.project.text(each)).runs for t in run.tokens)
     literals = [
         re.split(r"%\w*[@sd]|\{\w*\}", string_value(t.text)) for t in tokens if t.kind == "string"

@@ -37,7 +37,7 @@ def _leaf_gradients(output, gradient):
     return leaves
 
 
-def patch(monkeypatch):
+def install():
     """Routes `torch.autograd.grad` and `Tensor.backward` here for one MPS output."""
     real_grad, real_backward = torch.autograd.grad, torch.Tensor.backward
 
@@ -57,5 +57,4 @@ def patch(monkeypatch):
         for leaf, found in run(output, gradient).items():
             leaf.grad = found if leaf.grad is None else leaf.grad + found
 
-    monkeypatch.setattr(torch.autograd, "grad", grad)
-    monkeypatch.setattr(torch.Tensor, "backward", backward)
+    torch.autograd.grad, torch.Tensor.backward = grad, backward

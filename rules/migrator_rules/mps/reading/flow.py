@@ -8,7 +8,7 @@ from functools import wraps
 from typing import NamedTuple, TypeVar
 
 from migrator.api import Call, Node, Unit
-from migrator_rules.mps.reading.objc import Message, in_pattern, uncast
+from migrator_rules.mps.reading.objc import Message, in_pattern, is_reference, uncast
 
 VARIABLES = ("VAR_DECL", "PARM_DECL", "FIELD_DECL")
 _READING = frozenset({"value", "at", "operator*", "operator->", "operator[]"})
@@ -37,8 +37,7 @@ class Write(NamedTuple):
 
 class Flow:
     def __init__(self, unit: Unit) -> None:
-        roots = (node for node in unit.walk() if not node.is_reference)
-        self.nodes = [node for node in roots if not in_pattern(node)]
+        self.nodes = [node for node in unit.walk() if not (is_reference(node) or in_pattern(node))]
         self.messages = [found for node in self.nodes if (found := Message.of(node))]
         self.calls = [node.call for node in self.nodes if node.call]
         self.variables = {node: node for node in self.nodes if node.kind in VARIABLES}

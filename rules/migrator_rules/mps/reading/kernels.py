@@ -82,13 +82,18 @@ def _union(results: Iterable[set[str] | None]) -> set[str] | None:
 
 
 @per_unit
-def shaders(unit: Unit) -> list[Shader] | None:
-    """All that the file compiles, or None if some of it is known only at run time."""
+def compiled_sources(unit: Unit) -> set[str]:
     flow = flow_of(unit)
     given = [message.args[0] for message in flow.messages if message.selector == COMPILE]
     constructed = (call for call in flow.calls if call.form == "constructor" and call.args)
     given += [call.args[0] for call in constructed if call.type.name in LIBRARIES]
-    sources = {text for each in given for text in texts(flow, each, {})}
+    return {text for each in given for text in texts(flow, each, {})}
+
+
+@per_unit
+def shaders(unit: Unit) -> list[Shader] | None:
+    """All that the file compiles, or None if some of it is known only at run time."""
+    sources = compiled_sources(unit)
     found = [shader for each in sources if is_exact(each) and (shader := read_shader(each))]
     return found if len(found) == len(sources) else None
 

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import wraps
-from typing import TypeVar
 
-from migrator.api import Call, Finding, Node, Span, Type, Unit, on_call
+from migrator.api import Node, Span, Type, Unit
 from migrator.match.placing import site_of
-from migrator.match.registry import Trigger
 
 BUFFER = "id<MTLBuffer>"
 ENCODER = "id<MTLComputeCommandEncoder>"
@@ -27,8 +23,6 @@ _CASTS = frozenset(
 )
 _PATTERNS = ("FUNCTION_TEMPLATE", "CLASS_TEMPLATE")
 _PROPERTY = "<pseudo-object type>"
-_S = TypeVar("_S")
-Handler = Callable[[_S, Unit], Iterable[Finding]]
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,7 @@ class Message:
     @classmethod
     def of(cls, node: Node) -> Message | None:
         if node.kind == "OBJC_MESSAGE_EXPR" and node.children:
-            parts = [node.children[0], *(c for c in node.children[1:] if not c.is_reference)]
+            parts = [node.children[0], *(c for c in node.children[1:] if not is_reference(c))]
             whole, *spans = _layout(node, len(parts))
             receiver, *args = (part.placed(span) for part, span in zip(parts, spans, strict=True))
             return cls(node.placed(whole), node.name, receiver, tuple(args))
@@ -125,32 +119,9 @@ def is_metal(unit: Unit) -> bool:
     )
 
 
-def on_message(*selectors: str, fallback: bool = False) -> Callable[[Handler[Message]], object]:
-    """`(message, unit)` for each message with one of the selectors, or for all."""
-
-    def register(handler: Handler[Message]) -> object:
-        @wraps(handler)
-        def filtered(node: Node, unit: Unit) -> Iterator[Finding]:
-            message = Message.of(node) if unit.language == "objective-c++" else None
-            if message and (not selectors or message.selector in selectors):
-                yield from () if in_pattern(node) else handler(message, unit)
-
-        return Trigger("node", ("OBJC_MESSAGE_EXPR", "MEMBER_REF_EXPR"), fallback)(filtered)
-
-    return register
-
-
-def on_typed_call(*names: str) -> Callable[[Handler[Call]], object]:
-    """`on_call`, but only where the data flow is known: not in a template as written."""
-
-    def register(handler: Handler[Call]) -> object:
-        @wraps(handler)
-        def filtered(call: Call, unit: Unit) -> Iterator[Finding]:
-            yield from () if in_pattern(call.node) else handler(call, unit)
-
-        return on_call(*names)(filtered)
-
-    return register
+def is_reference(node: Node) -> bool:
+    """Whether the node names a type, a class or a namespace."""
+    return node.kind.endswith("_REF")
 
 
 def is_from_apple(declaration: Node) -> bool:

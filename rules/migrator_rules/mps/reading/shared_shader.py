@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from migrator.api import Call, Node, Span, Unit, span_of
+from migrator.shaders.headers import is_shader_header
 from migrator.shaders.literal import embedded_shaders
 from migrator_rules.mps.reading.flow import Flow, flow_of, per_unit
-from migrator_rules.mps.reading.kernels import LIBRARIES, LOOKUPS
-from migrator_rules.mps.reading.objc import is_from_apple, uncast
+from migrator_rules.mps.reading.kernels import LIBRARIES, LOOKUPS, compiled_sources
+from migrator_rules.mps.reading.objc import is_from_apple, is_reference, uncast
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,11 @@ def _read(library: Node, flow: Flow, unit: Unit) -> SharedShader | None:
         lookups.update({each.node: (each, each.args[position]) for each in flow.callers(function)})
     found = SharedShader(library, holder, tuple(forwarders), lookups)
     is_local = all(_spelled_in(call, unit.path) for call, _ in lookups.values())
-    return found if is_local and _rest_is_plain(found, flow) else None
+    return (
+        found
+        if is_local and _rest_is_plain(library.file, {library, holder, *forwarders}, flow)
+        else None
+    )
 
 
 def _spelled_in(call: Call, path: str) -> bool:
@@ -103,16 +108,47 @@ def _forwarded(lookup: Call, function: Node, flow: Flow) -> int | None:
     return position if all(len(c.args) > position for c in flow.callers(function)) else None
 
 
-def _rest_is_plain(shader: SharedShader, flow: Flow) -> bool:
-    """Whether the header's other code can be copied as it is: it needs neither torch nor Metal."""
-    moved = {shader.library, shader.holder, *shader.forwarders}
-    pending = [node for node in flow.nodes if node.parent is None and node.file == shader.path]
+@per_unit
+def copyable_headers(unit: Unit) -> list[Span]:
+    """The shader strings of other headers, where each source can have a ported copy of its own.
+
+    Such a header builds its library by hand. All its Metal code must be private to a source.
+    """
+    flow, found = flow_of(unit), []
+    handled = {unit.path, *(each.path for each in shared_shaders(unit))}
+    for path in (each for each in unit.files if each not in handled):
+        strings = embedded_shaders(unit.source(path).text)
+        if len(strings) != 1 or is_shader_header(path) or not _only_included_directly(path, unit):
+            continue
+        (string,) = strings
+        is_whole = {each for each in compiled_sources(unit) if string.source in each} == {
+            string.source
+        }
+        declared = (node for node in flow.nodes if node.kind in ("VAR_DECL", "FUNCTION_DECL"))
+        private = {n for n in declared if n.file == path and n.cursor.linkage.name == "INTERNAL"}
+        span = Span(path, string.start, string.end)
+        is_private = any(each.span and each.span.covers(span) for each in private)
+        if is_whole and is_private and _rest_is_plain(path, private, flow):
+            found.append(span)
+    return found
+
+
+def _rest_is_plain(path: str, moved: set[Node], flow: Flow) -> bool:
+    """Whether the header's other code is the same in every copy: free of torch and Metal."""
+    pending = [node for node in flow.nodes if node.parent is None and node.file == path]
     while pending:
         node = pending.pop()
         if node in moved or node.kind == "USING_DIRECTIVE":
             continue
-        target = node.declaration if node.is_reference or node.is_expression else None
-        if target and (target.is_legacy or is_from_apple(target) or target in moved):
+        target = node.declaration if is_reference(node) or node.is_expression else None
+        if target and (target.is_legacy or is_from_apple(target) or _has_state(target, moved)):
             return False
         pending += node.children
     return True
+
+
+def _has_state(declaration: Node, moved: set[Node]) -> bool:
+    is_number = declaration.type.is_const and (
+        declaration.type.is_integer or declaration.type.is_floating
+    )
+    return declaration in moved and not is_number
