@@ -45,7 +45,6 @@ def run(args: argparse.Namespace) -> int:
     from migrator.cli.options import out_dir, request_from
     from migrator.report import evidence
     from migrator.verify import scratch, trees
-    from migrator.verify.describe import describe
     from migrator.verify.session import Options, Session
 
     _check(args)
@@ -69,6 +68,8 @@ def run(args: argparse.Namespace) -> int:
             verification = Session(options, say).verify()
             sys.stdout.write(evidence.render(verification, args.format))
             if args.report:
+                from migrator.verify.describe import describe
+
                 outcome = describe(request, before, after, options.work, say)
                 report.write_report(outcome, args.report, verification)
                 say(f"wrote {args.report}")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from itertools import groupby
+from textwrap import dedent
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -34,9 +36,11 @@ def markdown(outcome: Outcome, verification: Verification | None) -> str:
 
 def html(outcome: Outcome, verification: Verification | None) -> str:
     by_file: dict[str, list[Message]] = defaultdict(list)
+    added = [change.path for change in outcome.changes if change.before is None]
     for message in outcome.messages:
         if not message.blocks:
-            by_file[message.path].append(message)
+            for path in {message.path, *(path for path in added if path in message.text)}:
+                by_file[path].append(message)
     diffs = [hunks.file_diff(change, by_file[change.path]) for change in outcome.changes]
     named = {rule for diff in diffs for hunk in diff.hunks for rule in hunk.rules}
     reasons = rule_docs(named.union(message.rule for message in outcome.messages))
@@ -103,13 +107,12 @@ def _html_prose(text: str) -> Markup:
 
 
 def _paragraphs(doc: str) -> list[tuple[bool, str]]:
-    """A rule's docs as (is code, text): fenced and indented blocks are code."""
+    """A rule's docs as (is code, text). Indented blocks are code."""
+    blocks = filter(str.strip, doc.split("\n\n"))
     found = []
-    for index, part in enumerate(re.split(r"^```.*\n?", doc, flags=re.MULTILINE)):
-        blocks = [part] if index % 2 else re.split(r"\n\s*\n|(?<=:)\n(?=  )", part)
-        found += [
-            (bool(index % 2) or "\n  " in f"\n{b}", b.strip("\n")) for b in blocks if b.strip()
-        ]
+    for is_code, group in groupby(blocks, key=lambda block: block.startswith("  ")):
+        texts = list(group)
+        found += [(is_code, text) for text in ([dedent("\n\n".join(texts))] if is_code else texts)]
     return found
 
 

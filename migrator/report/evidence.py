@@ -64,7 +64,7 @@ def notes(verification: Verification) -> list[str]:
     for result in verification.ops:
         for note in result.notes:
             ops[note].append(label(result))
-    return [*verification.notes, *(f"{some(names, 4)}: {note}" for note, names in ops.items())]
+    return [*verification.notes, *(f"{some(names, 2)}: {note}" for note, names in ops.items())]
 
 
 def conclusion(verification: Verification) -> str:

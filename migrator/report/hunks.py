@@ -17,6 +17,7 @@ NEW_FILE = "(new file)"
 OTHER = "(other edit)"
 
 _CONTEXT = 3
+_FEW_RULES = 3
 _TOKEN = re.compile(r"\w+|\s+|.")
 _INCLUDE_OR_PIN = re.compile(r"\s*(#\s*(include|import|if|ifn?def|endif|define|undef)\b.*)?")
 _MAX_TOKENS_MARKED = 2000  # matching words is quadratic
@@ -48,9 +49,10 @@ class FileDiff:
 
 
 def file_diff(change: FileChange, messages: Sequence[Message]) -> FileDiff:
-    """`messages` are the findings made in this file."""
+    """`messages` are the findings made in this file or, if it is new, those that name it."""
     old, new = _lines(change.before), _lines(change.after)
     hunks, added, removed = [], 0, 0
+    of_file = dict.fromkeys(message.rule for message in messages)
     matcher = SequenceMatcher(None, old, new, autojunk=len(new) > 5000)
     for group in matcher.get_grouped_opcodes(_CONTEXT):
         rows: list[Row] = []
@@ -62,10 +64,12 @@ def file_diff(change: FileChange, messages: Sequence[Message]) -> FileDiff:
                 continue
             rows += _changed(left, right, old_start, new_start)
             added, removed = added + len(right), removed + len(left)
-            names = _rules_at(messages, old_start, old_end) if old else [m.rule for m in messages]
+            names = _rules_at(messages, old_start, old_end) if old else list(of_file)
             rules |= dict.fromkeys(names or [_stand_in(change, left + right)])
         if len(rules) > 1:
             rules.pop(OTHER, None)
+        elif OTHER in rules and 0 < len(of_file) <= _FEW_RULES:
+            rules = of_file  # a rule that edits a build script reports once, not at each edit
         hunks.append(Hunk(tuple(rules), rows))
     return FileDiff(change, hunks, added, removed)
 

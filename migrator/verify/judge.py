@@ -13,7 +13,7 @@ from migrator.verify.compare import ALERT, Comparison, Tolerance, compare
 from migrator.verify.messages import Rewordings, alert_name, core
 from migrator.verify.replay import Case, Replay
 from migrator.verify.results import Difference, OpResult, Verdict
-from migrator.verify.schemas import serves_the_same_calls
+from migrator.verify.schemas import serves_the_same_calls, without_result_names
 from migrator.verify.variants import AS_RECORDED, Mode
 
 Alerts = set[tuple[str, str]]  # names and devices
@@ -40,7 +40,7 @@ class Judge:
                     by_op.setdefault((op, backend), [])
         found = {key: self._result(*key, indices) for key, indices in by_op.items()}
         for op, backend in unbuilt - set(found):
-            note = "its kernel is not built on this machine"
+            note = "the kernel is not built on this machine"
             found[op, backend] = OpResult(op, backend, Verdict.NOT_EXERCISED, notes=(note,))
         return (found[key] for key in sorted(found))
 
@@ -77,7 +77,7 @@ class Judge:
         if "any" in had and "any" not in has:
             found.notes.append(f"it served every device, and now only {', '.join(has) or 'none'}")
         before, after = old.schemas.get(op), new.schemas.get(op)
-        if before and after and before != after:
+        if before and after and without_result_names(before) != without_result_names(after):
             kinds = found.forced if serves_the_same_calls(before, after) else found.differences
             kinds.append(Difference("schema", before, after))
         return found

@@ -23,6 +23,9 @@ _TRIMMINGS = re.compile(
 )
 _MESSAGE_LOST = re.compile(r" API call failed at .*, line \d+$")
 _NO_MESSAGE = re.compile(r"(Expected .* to be true, but got false\.)?", re.DOTALL)
+_NEGATIVE_SIZE = re.compile(
+    r"\w+: Dimension size must be non-negative|Trying to create tensor with negative dimension"
+)
 _PYBIND_REFUSAL = re.compile(r"\w+\(\): incompatible function arguments")
 _BINDING_REFUSAL = re.compile(
     r"\(\) (Expected a value of type|is missing value|expected at most|missing \d|takes |got )"
@@ -57,6 +60,8 @@ class Rewordings:
             return "a check without a message quotes its condition", "it gives its place"
         if old == _DTYPE_QUALIFIER.sub("", new):
             return "torch's check of a data pointer names a dtype bare", "with its C++ namespace"
+        if _NEGATIVE_SIZE.match(old) and _NEGATIVE_SIZE.match(new):
+            return "a factory refuses a negative size", "its stable form does, in other words"
         if _MESSAGE_LOST.search(new) and not any(text in old for text in self._own_texts):
             return "a failing ATen call gives its reason", "it says only that the API call failed"
         return None

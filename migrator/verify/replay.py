@@ -14,15 +14,13 @@ from migrator.verify.build import Build, BuildError, log_tail, python
 from migrator.verify.job import Inventory, Job
 from migrator.verify.observation import Observation
 from migrator.verify.recording import Call, Recording
-from migrator.verify.variants import AS_RECORDED, Variant, variants_of
+from migrator.verify.variants import AS_RECORDED, TIMING, Variant, variants_of
 
 _FORMS_VARIED = 4  # for each op and backend; its other calls are replayed as they are
-_ENVIRONMENT = {
-    # glibc does not fill the blocks that it hands out from this cache.
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
-    # Asking whether there is a GPU must not start CUDA, which a fork would then lack.
-    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
-}
+# Asking whether there is a GPU must not start CUDA, which a fork would then lack.
+_FORKABLE = {"PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
+# glibc does not fill the blocks that it hands out from this cache. Times are taken with it on.
+_FILLED_MEMORY = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 
 
 class Case(NamedTuple):
@@ -88,13 +86,23 @@ def replay(
         folder=str(scratch.fresh(folder)),
     )
     job.save(folder / "job.json")
+    checks = sum(case.variant is not TIMING for case in cases)
+    _work(build, job, "check", checks, _FORKABLE | _FILLED_MEMORY)
+    if len(cases) > checks:
+        _work(build, job, "time", len(cases), _FORKABLE)
+    return Replay(build, job, Inventory.load(job.inventory_file))
+
+
+def _work(build: Build, job: Job, task: str, wanted: int, environment: dict[str, str]) -> None:
+    """Starts the worker again after each crash, until the folder has `wanted` results."""
+    folder = Path(job.folder)
     log = folder / "output.log"
-    command = python("-m", "migrator.verify.child.worker", folder / "job.json")
-    done = 0
+    command = python("-m", "migrator.verify.child.worker", folder / "job.json", task)
     while True:
-        build.run(command, log, _ENVIRONMENT)
-        earlier, done = done, len(list(folder.glob("*.pt")))
-        if job.inventory_file.exists() and done == len(cases):
-            return Replay(build, job, Inventory.load(job.inventory_file))
+        earlier = len(list(folder.glob("*.pt")))
+        build.run(command, log, environment)
+        done = len(list(folder.glob("*.pt")))
+        if job.inventory_file.exists() and done == wanted:
+            return
         if done == earlier:
             raise BuildError(f"the build {build.name} the port cannot be loaded. {log_tail(log)}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,15 +24,25 @@ def serves_the_same_calls(old_text: str, new_text: str) -> bool:
     arguments = new.arguments[:-1] if flag else new.arguments
     if (len(old.arguments), len(old.returns)) != (len(arguments), len(new.returns)):
         return False
-    return all(map(_stands_for, [*old.arguments, *old.returns], [*arguments, *new.returns]))
+    return all(map(_called_alike, old.arguments, arguments)) and all(
+        map(_stands_for, [*old.arguments, *old.returns], [*arguments, *new.returns])
+    )
+
+
+def without_result_names(text: str) -> str:
+    """An inferred schema numbers its results. No caller sees those names."""
+    arguments, arrow, results = text.rpartition(" -> ")
+    return arguments + arrow + re.sub(r" _\d+\b", "", results)
 
 
 def _stands_for(old: Any, new: Any) -> bool:
     """A Scalar cannot cross the stable boundary; a mark for a written tensor may be added."""
     if old.alias_info and (not new.alias_info or old.is_write != new.is_write):
         return False
-    if _kinds(old.real_type) != _kinds(new.real_type) and "NumberType" not in _kinds(old.real_type):
-        return False
+    return _kinds(old.real_type) == _kinds(new.real_type) or "NumberType" in _kinds(old.real_type)
+
+
+def _called_alike(old: Any, new: Any) -> bool:
     same = ("name", "kwarg_only", "default_value")
     return old.has_default_value() == new.has_default_value() and all(
         getattr(old, each) == getattr(new, each) for each in same

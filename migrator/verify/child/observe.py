@@ -17,7 +17,8 @@ from migrator.verify.observation import Observation
 from migrator.verify.recording import Call
 from migrator.verify.variants import Mode
 
-_TIMING_SECONDS = 0.05
+_TIMING_SECONDS = 0.1
+_BATCH_SECONDS = 0.001
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)")
 
 
@@ -56,8 +57,10 @@ def time_per_call(function: Function, call: Call, inputs: Arguments) -> Observat
         return (time.perf_counter() - start) / size
 
     with _noting_error(seen, "call"), _autocast(call):
-        size = max(1, int(_TIMING_SECONDS / 10 / min(batch(1), batch(1))))
-        seen.microseconds = 1e6 * min(batch(size) for _ in range(10 if size > 1 else 3))
+        once = min(batch(1), batch(1))
+        size = max(1, int(_BATCH_SECONDS / once))
+        batches = max(3, int(_TIMING_SECONDS / (size * once)))
+        seen.microseconds = 1e6 * min(batch(size) for _ in range(batches))
     return seen
 
 

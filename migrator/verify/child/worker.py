@@ -1,4 +1,4 @@
-"""Replays cases on one build: `python -m migrator.verify.child.worker JOB`.
+"""Replays cases on one build: `python -m migrator.verify.child.worker JOB check|time`.
 
 A case is marked as crashed before it runs, and a case that has a result is not run again. So
 after a crash that takes the process along, starting it once more carries on with the next case.
@@ -31,7 +31,7 @@ from migrator.verify.job import Job, ending
 from migrator.verify.observation import Observation
 from migrator.verify.recording import Call, Recording
 from migrator.verify.schemas import determinism_flag
-from migrator.verify.variants import Mode, Variant, variants_of
+from migrator.verify.variants import TIMING, Mode, Variant, variants_of
 
 _SECONDS_PER_CASE = 120
 # With a size of 0 or -1, a kernel that checks nothing may loop or allocate for ever.
@@ -44,7 +44,7 @@ _FILL, _OTHER_FILL = 0xFF, 0x5A
 _M_PERTURB = -6
 
 
-def main(job: Job) -> None:
+def main(job: Job, *, timing: bool) -> None:
     warnings.simplefilter("ignore")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are expected here
     # That would hide unset memory from the fills below, and make it count as a result.
@@ -56,7 +56,7 @@ def main(job: Job) -> None:
     load_project(job, recording.modules).save(job.inventory_file)
     variants = functools.cache(lambda number: variants_of(recording.calls[number]))
     for case, (number, name) in enumerate(job.cases):
-        if job.result_file(case).exists():
+        if job.result_file(case).exists() or (name == TIMING.name) != timing:
             continue
         call = recording.calls[number]
         variant = variants(number)[name]
@@ -164,5 +164,5 @@ def _fill_fresh_memory(byte: int, device: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Job.load(Path(sys.argv[1])))
+    main(Job.load(Path(sys.argv[1])), timing=sys.argv[2] == "time")
     os._exit(0)  # tearing torch down takes time, and a library may crash in it
