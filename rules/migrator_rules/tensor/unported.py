@@ -52,7 +52,18 @@ def unported_name(name: Name, unit: Unit) -> Iterator[Finding]:
 def unported_call(call: Call, unit: Unit) -> Iterator[Finding]:
     # An implicit conversion follows from the types, which are reported where they are spelled.
     if call.callee.is_legacy and call.anchor and not call.converted:
-        yield _report(call.qualified, call.name_span or call.anchor)
+        if not _is_in_autograd_function(call):
+            yield _report(call.qualified, call.name_span or call.anchor)
+
+
+def _is_in_autograd_function(call: Call) -> bool:
+    """Such a class is a dead end as a whole, so its parts need no reports of their own."""
+    method = call.node.function
+    members = (
+        method.owner.children if method and method.owner and method.kind == "CXX_METHOD" else []
+    )
+    bases = (each.type for each in members if each.kind == "CXX_BASE_SPECIFIER")
+    return any(each.template == "torch::autograd::Function" for each in bases)
 
 
 @on_macro("AT_*", "TORCH_*", "C10_*", "CAFFE_*", "THC*", "PYBIND11_*", fallback=True)
