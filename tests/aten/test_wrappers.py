@@ -1,6 +1,7 @@
 """Generated wrappers against eager torch: every Scalar lowering, and a sample of the rest."""
 
 import itertools
+import re
 import warnings
 
 import pytest
@@ -256,6 +257,17 @@ def test_a_scalar_lowering_matches_eager(case, device):
     if not case.form.schema.outs:
         for numbers in list(numbers_for(case))[:4]:
             compare(case, torch.double, (3, 3), numbers, grad=True, device=device)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int8, torch.int32, torch.half])
+def test_a_fill_that_overflows_says_what_eager_says(dtype):
+    number = 2**53 + 1
+    with pytest.raises(RuntimeError, match="without overflow") as expected:
+        torch.zeros(2, dtype=dtype).fill_(number)
+    with pytest.raises(RuntimeError, match=re.escape(str(expected.value))):
+        torch.ops.wrappers.run(
+            INDEX["fill_.Scalar"], [torch.zeros(2, dtype=dtype)], [as_tensor(number)]
+        )
 
 
 @pytest.mark.parametrize("case", PLAIN, ids=lambda case: case.key)

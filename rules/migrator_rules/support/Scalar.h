@@ -47,7 +47,9 @@ class Scalar {
       STD_TORCH_CHECK(
           (low <= real_ && real_ <= high) ||
               (Limits::has_infinity && !std::isfinite(real_)),
-          "value cannot be converted to the requested type without overflow");
+          "value cannot be converted to type ",
+          type_name<T>(),
+          " without overflow");
     }
     return isFloatingPoint() ? static_cast<T>(real_) : static_cast<T>(integer_);
   }
@@ -71,6 +73,21 @@ class Scalar {
   }
 
  private:
+  template <typename T>
+  static std::string type_name() {
+    if constexpr (std::is_same_v<T, int>) {
+      return "int";
+    } else if constexpr (std::is_integral_v<T>) {
+      return (std::is_signed_v<T> ? "int" : "uint") +
+          std::to_string(8 * sizeof(T)) + "_t";
+    } else if constexpr (std::is_floating_point_v<T>) {
+      return std::is_same_v<T, float> ? "float" : "double";
+    } else {
+      return std::is_same_v<T, torch::headeronly::Half> ? "c10::Half"
+                                                        : "c10::BFloat16";
+    }
+  }
+
   NumberKind kind_ = NumberKind::Integer;
   int64_t integer_ = 0;
   double real_ = 0;
