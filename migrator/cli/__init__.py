@@ -49,6 +49,7 @@ def _run(argv: list[str]) -> int:
         prog="migrate",
         description="Port PyTorch C++, CUDA and Metal extensions to the LibTorch stable ABI.",
         epilog=_EPILOG,
+        formatter_class=_formatter,
     )
     parser.add_argument("--version", action="version", version=f"migrate {__version__}")
     _add_directory(parser, ".")
@@ -59,7 +60,10 @@ def _run(argv: list[str]) -> int:
     asked = next((word for word in words if word in COMMANDS), None)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(
-            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            formatter_class=_formatter,
         )
         if name == asked:
             module = importlib.import_module(f"migrator.cli.{name}")
@@ -70,6 +74,11 @@ def _run(argv: list[str]) -> int:
     args.flags = argv[split + 1 :]
     code: int = args.run(args)
     return code
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    """A fixed width, since argparse imports `shutil` to find one, for a fifth of the start-up."""
+    return argparse.HelpFormatter(prog, width=88)
 
 
 def _add_directory(parser: argparse.ArgumentParser, default: str) -> None:

@@ -12,7 +12,7 @@ from migrator import report
 from migrator.cli import options
 from migrator.cli.progress import Progress, say
 from migrator.errors import MigrateError
-from migrator.pipeline import plan
+from migrator.pipeline import discover, plan
 from migrator.request import Request
 
 if TYPE_CHECKING:
@@ -74,10 +74,10 @@ def preview(request: Request) -> Outcome:
 
 
 def _port(request: Request, out: Path | None) -> Outcome:
+    discover(request)  # a mistyped name should not wait for the lock
+
     from migrator import write
 
-    if not request.root.is_dir():
-        raise MigrateError(f"{request.root} is not a folder; name the project with -C")
     with write.locked(request.root, on_wait=say):
         for line in write.recover(request.root):
             say(line)

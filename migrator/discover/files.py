@@ -55,15 +55,26 @@ def _is_plain(file: str) -> bool:
 def _from_git(root: Path) -> list[str] | None:
     if not any(os.path.exists(folder / ".git") for folder in (root, *root.parents)):
         return None
-    import subprocess
-
-    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    try:
-        done = subprocess.run(command, cwd=root, capture_output=True, check=False)
-    except OSError:
-        return None
+    listing = _output_of("git", "-C", str(root), "ls-files", "-zco", "--exclude-standard")
     # Nothing is listed when the whole project is ignored, as a copy under build/ is.
-    return os.fsdecode(done.stdout).split("\0")[:-1] or None
+    return os.fsdecode(listing).split("\0")[:-1] or None
+
+
+def _output_of(*command: str) -> bytes:
+    """Empty if the program is missing. Importing `subprocess` would take longer than git does."""
+    reader, writer = os.pipe()
+    silence = (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)
+    with open(reader, "rb") as stream:
+        try:
+            actions = [(os.POSIX_SPAWN_DUP2, writer, 1), silence]
+            child = os.posix_spawnp(command[0], command, os.environ, file_actions=actions)
+        except OSError:
+            return b""
+        finally:
+            os.close(writer)
+        output = stream.read()
+    os.waitpid(child, 0)
+    return output
 
 
 def _walk(root: Path, *, prune: bool) -> Iterator[str]:

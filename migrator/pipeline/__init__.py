@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from migrator.discover.ops import choose_ops
+from migrator.discover.ops import Op, choose_ops
 from migrator.discover.project import Project
 from migrator.request import Request
 
@@ -15,9 +15,16 @@ if TYPE_CHECKING:
 
 def plan(request: Request, progress: Callable[[str], None] = lambda _: None) -> Outcome:
     """Works out the port in memory. `migrator.write.apply` puts its changes on disk."""
-    project = Project(request._replace(root=request.root.resolve()))
-    ops = choose_ops(project.ops, request.ops, project.unreadable) if request.ops else project.ops
+    project, ops = discover(request)
 
     from migrator.pipeline.planner import Planner  # loads libclang, which an unknown op need not
 
     return Planner(project, ops, progress).run()
+
+
+def discover(request: Request) -> tuple[Project, list[Op]]:
+    """The project and the ops asked for. It is quick, and refuses a bad folder or name."""
+    project = Project(request._replace(root=request.root.resolve()))
+    if not request.ops:
+        return project, project.ops
+    return project, choose_ops(project.ops, request.ops, project.unreadable)
