@@ -106,5 +106,7 @@ def test_a_standard_below_17_is_raised(tmp_path):
     setup = SETUP.format(', extra_compile_args=["-std=c++{0}", "/std:c++{0}", "-std=c++20"]')
     cmake = "# Not -std=c++11.\nset(CMAKE_CXX_STANDARD {0})\nadd_library(x a.cpp)\n"
     files = {"setup.py": setup.format(14), "CMakeLists.txt": cmake.format(11)}
-    ported = port_build(tmp_path, SOURCES | files, ["a.cpp"])
+    other = {"other/CMakeLists.txt": cmake.format(11), "other/a.cpp": LEGACY}
+    ported = port_build(tmp_path, SOURCES | files | other, ["a.cpp"])
+    assert ported["other/CMakeLists.txt"] == cmake.format(11)
     assert (ported["setup.py"], ported["CMakeLists.txt"]) == (setup.format(17), cmake.format(17))

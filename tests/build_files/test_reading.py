@@ -69,6 +69,7 @@ def read(tmp_path):
             last = "cpu/op.cpp"
         sources = something.more() + ["csrc/%s" % last, "{}/{name}.cpp".format("csrc", name="op")]
         """,
+        'sources = glob.glob(osp.join(osp.dirname(osp.curdir), "csrc/**/*.c*"), recursive=True)',
         "from tools.sources import every\nsources = every()",
     ],
 )

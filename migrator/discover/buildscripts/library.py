@@ -40,7 +40,9 @@ CONSTANTS: Mapping[str, Value] = {
     "os.path.sep": "/",
     "os.pathsep": ":",
     "os.curdir": ".",
+    "os.path.curdir": ".",
     "os.pardir": "..",
+    "os.path.pardir": "..",
 }
 PATH_ATTRIBUTES = ("parent", "name", "stem", "suffix", "parts")
 _TEXT_METHODS = re.compile(
