@@ -222,7 +222,7 @@ class Tracer:
         if not schemas or _MAY_ALIAS.fullmatch(call.name) or call.name.endswith("_out"):
             return True
         is_first = index is None or (index == 0 and call.receiver is None)
-        return is_first and any(result.alias for each in schemas for result in each.returns)
+        return is_first and any(each.is_view for each in schemas)
 
 
 def _aten_writes(call: Call, index: int | None, param: Node | None) -> bool:

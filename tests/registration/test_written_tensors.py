@@ -1,0 +1,44 @@
+"""Inferred schemas mark what the kernel writes, and leave alone what it only reads."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests import harness
+
+FIXTURE = Path(__file__).parent / "fixtures/flow"
+LEGACY = (FIXTURE / "ops.cpp").read_text()
+pytestmark = pytest.mark.xdist_group("written-tensors")
+
+
+@pytest.fixture(scope="module")
+def ported(tmp_path_factory):
+    root = shutil.copytree(FIXTURE, tmp_path_factory.mktemp("flow") / "project")
+    outcome = harness.port(root)
+    assert not outcome.blockers, "\n".join(map(str, outcome.blockers))
+    return re.sub(r'"\s+"', "", (root / "ops.cpp").read_text())
+
+
+@pytest.mark.parametrize("op", re.findall(r'm\.def\("(\w+)"', LEGACY))
+def test_marks(op, ported):
+    names = re.findall(r"(\w+)(?:,|$)", re.search(rf"void {op}\(([^)]*)\)", LEGACY)[1])
+    parameters = re.search(rf'"{op}\((.*)\) ->', ported)[1].split(", ")
+    marked = [name for name, each in zip(names, parameters, strict=True) if "!" in each]
+    assert marked == [name for name in names if name.startswith("written")]
+
+
+def test_an_op_with_a_python_backward_stays_functional(tmp_path):
+    source = """
+        #include <ATen/ATen.h>
+        #include <torch/library.h>
+        void launch(float* data);
+        at::Tensor f(at::Tensor x) { launch(x.data_ptr<float>()); return x.clone(); }
+        TORCH_LIBRARY(lib, m) { m.def("f", &f); m.def("g", &f); }
+    """
+    python = 'torch.library.register_autograd("lib::f", backward)'
+    harness.port(harness.make_project(tmp_path, {"f.cpp": source, "lib.py": python}))
+    text = (tmp_path / "f.cpp").read_text()
+    assert '"f(Tensor _0) -> Tensor"' in text
+    assert '"g(Tensor(a!) _0) -> Tensor"' in text
