@@ -13,7 +13,7 @@ def interpreter_with(session, release):
     folder = ROOT / ".nox" / f"torch-{release}"
     interpreter = str(folder / "bin" / "python")
     python(session, "-m", "venv", folder)
-    packages = [f"torch=={release}", "numpy", "pytest"]
+    packages = [f"torch=={release}", "numpy", "pytest", "pytest-xdist"]
     install = ["-m", "pip", "install", "--quiet", "--no-compile"]
     python(session, *install, *packages, interpreter=interpreter)
     return interpreter

@@ -51,6 +51,7 @@ def _backward(ctx, grad_output):
         and torch.are_deterministic_algorithms_enabled()
         and grad_output.numel() > 0
     ):
+        # Overlapping boxes add to the same cells, in no fixed order.
         torch._prims_common.alert_not_deterministic("roi_align_backward")
     grad_input = torch.ops.roi_ops._roi_align_backward(
         grad_output,

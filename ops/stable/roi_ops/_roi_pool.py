@@ -51,6 +51,7 @@ def _backward(ctx, grad_output, _grad_argmax):
         and torch.are_deterministic_algorithms_enabled()
         and grad_output.numel() > 0
     ):
+        # Several bins can add to the same cell, in no fixed order.
         torch._prims_common.alert_not_deterministic("roi_pool_backward")
     grad_input = torch.ops.roi_ops._roi_pool_backward(
         grad_output, rois, argmax, batch_size, height, width

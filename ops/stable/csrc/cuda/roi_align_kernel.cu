@@ -305,8 +305,6 @@ torch::stable::Tensor roi_align_backward(
     return grad_input;
   }
 
-  // Overlapping boxes add to the same cells, in no fixed order.
-
   const torch::stable::Tensor bins = stable_compat::contiguous(grad);
   const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
   const cudaStream_t stream = stable_compat::current_cuda_stream();

@@ -266,8 +266,6 @@ torch::stable::Tensor roi_pool_backward(
     return grad_input;
   }
 
-  // Several bins can add to the same cell, in no fixed order.
-
   const BinTasks tasks(shape, /*channels_last=*/false);
   const int64_t planes = shape.images * shape.channels;
   const torch::stable::Tensor bins = stable_compat::contiguous(grad);

@@ -116,8 +116,6 @@ torch::stable::Tensor roi_align_backward(
     return torch::stable::to(grad_input, grad.scalar_type());
   }
 
-  // Overlapping boxes add to the same cells, in no fixed order.
-
   STD_TORCH_CHECK(grad.numel() <= INT32_MAX, "too many bins for one MPS launch");
   const torch::stable::Tensor bins = stable_compat::contiguous(grad);
   const torch::stable::Tensor boxes = stable_compat::contiguous(rois);

@@ -112,8 +112,6 @@ torch::stable::Tensor roi_pool_backward(
     return torch::stable::to(grad_input, grad.scalar_type());
   }
 
-  // Several bins can add to the same cell, in no fixed order.
-
   STD_TORCH_CHECK(grad.numel() <= INT32_MAX, "too many bins for one MPS launch");
   const torch::stable::Tensor bins = stable_compat::contiguous(grad);
   const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
