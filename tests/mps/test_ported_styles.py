@@ -100,6 +100,15 @@ def test_a_buffer_that_only_carries_a_value_is_passed_as_bytes(ported):
     )
 
 
+def test_no_objective_c_is_left_in_any_branch(ported):
+    assert "[encoder" not in (ported[0] / "own_cache.mm").read_text()
+
+
+def test_a_block_that_fills_a_cache_still_runs_alone(ported):
+    assert "mps_exclusive" in (ported[0] / "own_cache.mm").read_text()
+    assert "mps_exclusive" not in (ported[0] / "per_call.mm").read_text()
+
+
 def test_what_changes_is_reported(ported):
     changes = {each.rule for each in ported[1].messages if each.level == "change"}
     expected = {"mps-library", "mps-group-size", "mps-profiler", "mps-missing-offset"}

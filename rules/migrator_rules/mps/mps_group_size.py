@@ -62,13 +62,15 @@ def read_by_call(call: Call, unit: Unit) -> Iterator[Finding]:
 
 
 def _read(node: Node, receiver: Node, flow: Flow) -> Iterator[Finding]:
+    constant = "mps_nominal_group_size" if limits.is_limit(node) else "mps_simd_width"
+    # Torch's methods give a uint64_t, which on a Mac is not a size_t.
+    value = f"uint64_t(stable_compat::{constant})" if node.call else f"stable_compat::{constant}"
+    yield fix(replace(node, after_effects(receiver, value)))
     if not limits.is_limit(node):
-        yield fix(replace(node, after_effects(receiver, "stable_compat::mps_simd_width")))
         return
-    yield fix(replace(node, after_effects(receiver, "stable_compat::mps_nominal_group_size")))
     for outer in (node, *node.ancestors()):
-        if outer.kind == "VAR_DECL" and (value := outer.initializer) and not effects(value):
-            yield from _just_the_cap(outer, value, node, flow)
+        if outer.kind == "VAR_DECL" and (start := outer.initializer) and not effects(start):
+            yield from _just_the_cap(outer, start, node, flow)
             return
 
 
