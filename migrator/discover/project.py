@@ -22,6 +22,7 @@ UNFINISHED = "// migrate: partly ported."
 _SIDE_FOLDER = re.compile(
     r"(^|/)(tests?|testing|examples?|samples?|bench(marks?)?|docs?|tutorials?|android|ios)/"
 )
+_MAIN = re.compile(r"^int\s+main\s*\(", re.MULTILINE)
 LEGACY_CODE = re.compile(
     r"\b(?:at|c10|torch)::(?:Tensor|cuda|native|zeros|ones|empty|k[A-Z]|IntArrayRef|Dispatcher)\w*"
     r"|\b(?:TORCH_(?:CHECK|LIBRARY|INTERNAL_ASSERT|WARN)|AT_(?:DISPATCH|ERROR|ASSERT|CUDA_CHECK))\w*"
@@ -75,10 +76,12 @@ class Project:
         return any(not _SIDE_FOLDER.search(each.path) for each in self._all_registrations)
 
     def is_outside(self, path: str) -> bool:
-        """Whether the file is a test or an example that no extension is built from."""
-        if not _SIDE_FOLDER.search(path) or not self._has_main_code:
-            return False
-        return self.build.extension_of(path) is None
+        """Whether the file is a test, an example or a program that no extension is built from."""
+        if _SIDE_FOLDER.search(path) and self._has_main_code:
+            return self.build.extension_of(path) is None
+        text = self.text(path)
+        is_program = "main" in text and _MAIN.search(text) and not any(m in text for m in MARKS)
+        return bool(is_program) and self.build.extension_of(path) is None
 
     @cached_property
     def registrations(self) -> list[Registration]:

@@ -52,13 +52,15 @@ class Parser:
         flags = self._flags(path)
         undefined = {name for name in CUDA_DEFINES if f"-U{name}" in flags}
         headers = project.includes.external(workspace, path)
+        extension = project.build.extension_of(path)
+        if "torch/torch.h" in headers and not (extension and extension.script.endswith(".txt")):
+            headers.add("torch/extension.h")  # it does under setuptools, and not under CMake
         if stable:
             header = preludes.stable_header(self._toolchain, language, headers, undefined, target)
         else:
             header = preludes.legacy_header(self._toolchain, language, headers, undefined)
         if stable or UNFINISHED in texts[path]:
             flags += _shim_switches(language, [project.text(file) for file in editable])
-        extension = project.build.extension_of(path)
         module = extension.name if extension else ""
         flags.append(f"-DTORCH_EXTENSION_NAME={module.rpartition('.')[2] or '_C'}")
         root, include = project.request.root, str(self._toolchain.include)

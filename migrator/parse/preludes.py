@@ -14,6 +14,7 @@ from migrator.release import Release
 # Python's headers change which overload of `exp` or `abs` a call means, so only the files that
 # include them get a precompiled header that does.
 _WITH_PYTHON = frozenset({"torch/extension.h", "torch/python.h"})
+_FRONTEND = frozenset({"torch/torch.h", "torch/all.h", "torch/script.h"})
 _COMMON = ("ATen/ATen.h", "torch/library.h", "torch/types.h", "ATen/Parallel.h")
 _CUDA = ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAGuard.h")
 # torch has dropped `AT_DISPATCH_*(x.type(), ...)`, which much code that needs porting still has.
@@ -26,7 +27,11 @@ _STABLE = tuple(f"torch/csrc/stable/{name}.h" for name in ("library", "ops", "te
 def legacy_header(
     toolchain: Toolchain, language: str, headers: Collection[str], undefined: Collection[str]
 ) -> Precompiled:
-    names = ["torch/extension.h", *_COMMON] if _WITH_PYTHON.intersection(headers) else [*_COMMON]
+    names = [*_COMMON]
+    if _WITH_PYTHON.intersection(headers):
+        names.insert(0, "torch/extension.h")
+    elif _FRONTEND.intersection(headers):
+        names += ["torch/all.h", "torch/script.h"]
     prelude = _includes([*names, *(_CUDA if language == "cuda" else ())])
     prelude += _OLD_DISPATCH
     if language == "objective-c++":

@@ -64,8 +64,12 @@ def test_a_test_that_calls_the_op_is_reported_and_left_alone(tmp_path):
     files = {"src/helper.h": HELPER_H, "src/helper.cpp": HELPER_CPP}
     files["src/a.cpp"] = op("a", "dense(x);", ["helper.h"])
     files["tests/check.cpp"] = "#include <ATen/ATen.h>\nint main() { dense(at::ones({1})); }\n"
-    outcome = preview(tmp_path, files, "a")
-    assert "tests/check.cpp" not in changed(outcome)
+    files["tools/serve.cpp"] = "#include <ATen/ATen.h>\n#include <absent.h>\nint main() {}\n"
+    outcome = preview(tmp_path, files)
+    assert (changed(outcome), outcome.blockers) == (
+        {"src/a.cpp", "src/helper.cpp", "src/helper.h", "src/stable_compat.h"},
+        (),
+    )
     assert [m.path for m in outcome.messages if m.rule == "outside-caller"] == ["tests/check.cpp"]
 
 

@@ -14,6 +14,11 @@ from migrator_rules.aten.ops.wrapper import Unreachable, wrap
 from migrator_rules.aten.spelling import Operands, applied
 
 _IN_PYTHON = "Do this step in Python, or compose it from ops that take only tensors."
+_LOWERED = (
+    "an op that takes a Scalar runs as its Tensor form: it may word an error differently, and a "
+    "number that does not fit the tensor's dtype may wrap or become infinite where ATen threw"
+)
+_LOWERED_OUT = "an `out` tensor that a Scalar op resizes takes the strides of the functional result"
 
 
 def form_of(call: Call, unit: Unit) -> Form | None:
@@ -67,6 +72,10 @@ def call_op(
     yield _rewrite(call, name, operands, unit, first, Helper(wrapper.identity, wrapper.code))
     if difference := wrapper.lowering.difference(known):
         yield change(call, f"{form.name} takes a Scalar and is computed another way: {difference}")
+    if form.schema.scalars:
+        yield change(call, _LOWERED)
+        if form.schema.outs:
+            yield change(call, _LOWERED_OUT)
 
 
 def call_helper(

@@ -21,19 +21,20 @@ from migrator.api import Call, Finding, Name, Span, Unit, manual, on_call, on_na
 from migrator_rules.tables import table
 
 
-def _report(key: str, place: Span) -> Iterator[Finding]:
+def _report(qualified: str, place: Span) -> Iterator[Finding]:
+    keys = qualified, qualified.partition("::")[2]
     for row in table("tensor/dead_ends.toml")["dead-end"]:
-        if any(fnmatchcase(key, pattern) for pattern in row["names"]):
+        if any(fnmatchcase(key, pattern) for pattern in row["names"] for key in keys):
             yield manual(place, f"the stable ABI has no form of {row['what']}", row["advice"])
             return
 
 
 @on_name(fallback=True)
 def dead_name(name: Name, unit: Unit) -> Iterator[Finding]:
-    return _report(name.key, name.span)
+    return _report("::".join(name.parts), name.span)
 
 
 @on_call(fallback=True)
 def dead_call(call: Call, unit: Unit) -> Iterator[Finding]:
     if call.callee.is_legacy and call.anchor and not call.converted:
-        yield from _report(call.qualified.partition("::")[2], call.name_span or call.anchor)
+        yield from _report(call.qualified, call.name_span or call.anchor)

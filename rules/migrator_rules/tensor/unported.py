@@ -4,11 +4,11 @@ A call that merely still compiles could mean something else, so nothing passes b
 
 Before:
 
-    c10::SmallVector<int64_t, 4> size;
+    c10::Dict<int64_t, double> weights;
 
 After:
 
-    std::vector<int64_t> size;  // by hand
+    std::map<int64_t, double> weights;  // by hand
 """
 
 from __future__ import annotations

@@ -1,0 +1,1 @@
+inline constexpr int kThreadsPerBlock = 1024;
