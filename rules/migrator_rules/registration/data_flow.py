@@ -100,11 +100,11 @@ class Tracer:
 
     def _follow(self, source: str, start: Node) -> None:
         node: Node | None = start
-        while node and node.parent:
-            if call := _call_round(node.parent):
+        while node and (parent := node.parent):
+            if call := _call_round(parent):
                 source, node = self._into_call(source, node, call)
             else:
-                node = self._step(source, node, node.parent)
+                node = self._step(source, node, parent)
 
     def _add(self, source: str, target: str) -> None:
         self._edges.add(Edge(source, target))

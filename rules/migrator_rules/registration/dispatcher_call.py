@@ -46,7 +46,7 @@ def dispatcher_call(call: Call, unit: Unit) -> Iterator[Finding]:
 
 def _lookup(handle: Node | None) -> tuple[Call, list[Node]]:
     """The `findSchemaOrThrow` behind a handle, and the variables that it went through."""
-    variables = []
+    variables: list[Node] = []
     while handle:
         node = handle.bare
         if node.call and node.call.name == "findSchemaOrThrow":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from migrator.api import Node, Piece, Type, Unit, span_of, string_value
@@ -20,6 +21,7 @@ class Kernel:
     function: Node  # a declaration; of a lambda, its call operator
     code: str  # the lambda or the function's address, with holes
     is_lambda: bool = False
+    has_comma: bool = False  # between angle brackets, where it would split a macro's argument
 
     @property
     def params(self) -> list[Node]:
@@ -48,10 +50,7 @@ class Kernel:
             return f"stable_compat::boxed_lambda({self.code})"
         if needs_adapter:
             return f"stable_compat::boxed<{self.code}>()"
-        splits_macro = "," in self.function.cursor.displayname.partition("(")[0] or (
-            "static_cast" in self.code and is_tuple(self.result)
-        )
-        return f"TORCH_BOX(({self.code}))" if splits_macro else f"TORCH_BOX({self.code})"
+        return f"TORCH_BOX(({self.code}))" if self.has_comma else f"TORCH_BOX({self.code})"
 
 
 def kernel_of(argument: Node, unit: Unit) -> Kernel:
@@ -87,9 +86,11 @@ def _function(function: Node, piece: Piece, unit: Unit) -> Kernel:
         opener = run.partner[first + len(words) - 1]
         params = Piece.of(piece.span.path, unit.source(piece.span.path), run, angle + 1, opener - 2)
         result = _stable_result(function.result)
-        return Kernel(function, f"static_cast<{result} (*)({params})>({_inside(piece, unit)})")
+        cast = f"static_cast<{result} (*)({params})>({_inside(piece, unit)})"
+        return Kernel(function, cast, has_comma="," in result)
     is_bare_name = function.name in words and words[0] not in ("&", "(", "static_cast")
-    return Kernel(function, f"&{piece}" if is_bare_name else f"{piece}")
+    has_comma = "," in re.sub(r"\([^()]*\)", "", "".join(words))
+    return Kernel(function, f"&{piece}" if is_bare_name else f"{piece}", has_comma=has_comma)
 
 
 def _stable_result(result: Type) -> str:
