@@ -14,9 +14,11 @@ from migrator.report.layout import some
 def commit_message(outcome: Outcome) -> str:
     floors = [f"{release} for {names}: {why}" for names, release, why in digest.floors(outcome)]
     changes = digest.grouped(digest.at_level(outcome, Level.CHANGE))
+    tied = [", ".join(ops) for ops in digest.tied_ops(outcome, State.AUTOMATIC)]
     paragraphs = [
         one_line(_subject(outcome)),
         _list("Ported:", digest.ops_in(outcome, State.AUTOMATIC)),
+        _list("Together, as they share source files:", tied),
         _list("Torch floor:", floors),
         _list("Changes in behaviour:", [group.text for group in changes]),
         _list("Left to do:", [group.text for group in digest.blockers(outcome)]),
@@ -31,7 +33,7 @@ def _subject(outcome: Outcome) -> str:
         if outcome.blockers:
             return "Port the automatic part of what is left to the stable ABI"
         return "Switch the build to the stable ABI"
-    names = some(sorted({each.op.split("::")[-1] for each in ported}), 2)
+    names = some(digest.ported_names(outcome), 2)
     backends = digest.in_backend_order(each.backend for each in ported if each.backend != "any")
     where = f" ({', '.join(backends)})" if backends else ""
     return f"Port {names}{where} to the stable ABI"

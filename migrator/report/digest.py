@@ -81,6 +81,12 @@ def ops_in(outcome: Outcome, state: State) -> list[str]:
     return [f"{op} ({', '.join(names)})" for op, names in found.items() if names]
 
 
+def ported_names(outcome: Outcome) -> list[str]:
+    """For a title: the ops that this run ports, asked for or not, without their namespace."""
+    ported = (each for each in outcome.ops if each.state is State.AUTOMATIC)
+    return sorted({op.split("::")[-1] for each in ported for op in (each.op, *each.moves_with)})
+
+
 def tied_ops(outcome: Outcome, state: State) -> list[tuple[str, ...]]:
     """Sets of ops in that state which share source files, and so can only move together."""
     tied = {

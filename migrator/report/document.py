@@ -72,6 +72,7 @@ def _context(outcome: Outcome, verification: Verification | None) -> dict[str, o
         "rows": rows,
         "states": {State.AUTOMATIC: "ported", State.PORTED: "already ported"},
         "remarks": _remarks(outcome),
+        "together": digest.tied_ops(outcome, State.AUTOMATIC),
         "tied": digest.tied_ops(outcome, State.BLOCKED),
         "verification": verification,
         "digest": digest,
@@ -81,7 +82,7 @@ def _context(outcome: Outcome, verification: Verification | None) -> dict[str, o
 
 
 def _title(outcome: Outcome) -> str:
-    ops = sorted({each.op.split("::")[-1] for each in outcome.ops if each.state is State.AUTOMATIC})
+    ops = digest.ported_names(outcome)
     what = layout.count(len(ops), "op") if len(ops) > 3 else ", ".join(ops)
     return " ".join(filter(None, ["Port", what, "to the LibTorch stable ABI"]))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from migrator.verify import scratch, trees
 
 # Variables that differ between two runs from one shell, and that no build reads.
 _VOLATILE = {"_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "PYTEST_CURRENT_TEST"}
+_VOLATILE |= {"OMP_NUM_THREADS", "OMP_WAIT_POLICY"}
 _LOG_LINES_SHOWN = 15
 
 
@@ -94,8 +96,16 @@ class Build:
                 f"the project does not build {self.name} the port, with `{command}`; "
                 f"--build sets another command. {log_tail(log)}"
             )
+        self._install_in_place()
         stamp.write_text(fingerprint)
         return True
+
+    def _install_in_place(self) -> None:
+        """A test run in the copy imports the source package, which would hide the one pip built."""
+        for package in self.home.glob("site/*/"):
+            if (self.tree / package.name).is_dir():
+                shutil.copytree(package, self.tree / package.name, dirs_exist_ok=True)
+                scratch.remove(package)
 
 
 def python(*arguments: object) -> str:

@@ -49,7 +49,9 @@ def compare(
             found.notes.append("the old build crashes on some inputs that the new one survives")
     elif new.crash or new.skipped:
         if old.error or not misfit:
-            found.differences.append(Difference("crash", _ending(old), _ending(new)))
+            found.differences.append(
+                Difference("crash" if new.crash else "error", _ending(old), _ending(new))
+            )
     elif old.error or new.error:
         _compare_errors(old, new, rewordings, found)
     if old.returned and new.returned and not misfit:

@@ -6,7 +6,7 @@ import torch
 from migrator.verify.compare import Tolerance, compare
 from migrator.verify.messages import Rewordings
 from migrator.verify.observation import Observation
-from migrator.verify.schemas import serves_the_same_calls
+from migrator.verify.schemas import serves_the_same_calls, without_result_names
 
 EXACT = Tolerance(0.0, {})
 API_FAILURE = 'torch_call_dispatcher("aten::sum", "", stack) API call failed at /t/ops.h, line 9'
@@ -113,3 +113,8 @@ def test_a_schema_may_gain_only_a_write_mark_or_the_determinism_flag(new, serves
         serves_the_same_calls("ns::f(Tensor x, Tensor(b!) y, SymInt n=2) -> ()", f"ns::{new}")
         is serves
     )
+
+
+def test_the_numbers_of_inferred_results_are_no_difference():
+    inferred = "ns::f(Tensor _0) -> (Tensor _0, int _1)"
+    assert without_result_names(inferred) == "ns::f(Tensor _0) -> (Tensor, int)"

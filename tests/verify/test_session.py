@@ -2,6 +2,7 @@
 
 import pytest
 
+from migrator.cli import main
 from migrator.errors import MigrateError
 from migrator.verify.audit import audit
 from migrator.verify.build import Build
@@ -41,9 +42,52 @@ def test_a_project_without_a_known_build_is_told_of_the_option(compared):
         compared(GOOD, BROKEN, build=None)
 
 
-def test_a_run_that_calls_nothing_is_refused_with_its_output(compared):
-    with pytest.raises(MigrateError, match=r"(?s)called no op.*no tests ran"):
-        compared(GOOD, GOOD + "\n", run="echo no tests ran")
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    def run(after, *options):
+        write(tmp_path, {"old/op.cpp": GOOD, "new/op.cpp": after})
+        monkeypatch.chdir(tmp_path)
+        usual = ["-C", "new", "--base", "old", "--work", "work", "--build", BUILD]
+        return main(["verify", *usual, *options]), *capsys.readouterr()
+
+    return run
+
+
+def test_a_run_that_calls_nothing_is_refused_with_its_output(command):
+    code, _, said = command(GOOD + "\n", "--run", "echo no tests | tr a-z A-Z")
+    assert code == 2
+    assert "called no op" in said
+    assert "NO TESTS" in said
+
+
+def test_without_calls_it_audits_and_claims_no_more(command, tmp_path):
+    code, result, said = command(GOOD + "\n", "--report", "pr.md")
+    assert code == 0
+    assert "runs the project's own build and code" in said
+    assert "No behaviour was verified" in result
+    assert "| after | `ops.so` | no torch |" in (tmp_path / "pr.md").read_text()
+
+
+@pytest.mark.parametrize(("format", "text"), [("json", '"failed": true'), ("github", "::error ")])
+def test_a_failure_exits_1_in_every_format(command, format, text):
+    code, result, _ = command(BROKEN, "--format", format)
+    assert code == 1
+    assert text in result
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--examples", "missing.py"),
+        ("--calls", "missing.zip"),
+        ("--save-calls", "missing/calls.zip"),
+        ("--report", "report.pdf"),
+        ("--tolerance", "nan"),
+    ],
+)
+def test_a_bad_option_is_refused_before_anything_is_built(command, tmp_path, options):
+    assert command(BROKEN, *options)[0] == 2
+    assert not (tmp_path / "work/before").exists()
 
 
 def test_only_what_changed_is_built_again_and_never_in_the_project(compared, tmp_path):

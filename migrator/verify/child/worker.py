@@ -125,7 +125,7 @@ def _replay(call: Call, variant: Variant, *, measure_noise: bool) -> Observation
     try:
         function = _function(call, variant.mode)
     except (ImportError, AttributeError) as error:
-        return Observation(error=f"it cannot be found: {error}", error_type="LookupError")
+        return Observation(skipped=f"it cannot be found: {error}")
     try:
         inputs = variant.inputs(call)
     except (RuntimeError, TypeError, IndexError):
