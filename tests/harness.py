@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from migrator.discover.files import LANGUAGES
-from migrator.parse.toolchain import STANDINS, find_torch
+from migrator.parse.toolchain import STANDINS, find_cuda, find_torch
 from migrator.pipeline import plan
 from migrator.request import Request
 from migrator.write import apply
@@ -77,6 +77,7 @@ def run(command, **options):
 @functools.cache
 def _include_flags(torch):
     folders = [torch / "include", torch / "include/torch/csrc/api/include"]
+    folders.append(cuda / "include" if (cuda := find_cuda()) else STANDINS / "cuda")
     folders += [sysconfig.get_path("include"), *TORCH.parent.glob("nvidia/*/include")]
     return [word for folder in folders for word in ("-isystem", str(folder))]
 

@@ -12,11 +12,13 @@ from migrator.match.node import FUNCTIONS
 from migrator.match.span import Span
 from migrator.match.unit import Coverage, Unit
 from migrator.match.walker import Links, Walker
+from migrator.outcome import Level
 from migrator.parse.branches import flags_for
 from migrator.parse.job import Job
 from migrator.parse.tree import Diagnostic, Tree
 
 MAX_EXTRA_PARSES = 12
+_UNKNOWN_NAME = re.compile(r"(undeclared identifier|unknown type name|no \w+ named) '(?!__)")
 _PIN_ERROR = "should not be included when either TORCH_STABLE_ONLY"
 _NEEDS_TYPES = re.compile(
     r"\b(at|c10|torch|py)\s*::|Tensor|\b(AT|TORCH|C10|PYBIND11)_\w+\s*\("
@@ -49,10 +51,11 @@ def _analyse(job: Job) -> Analysis:
     result, coverage = Analysis(job.path), Coverage()
     base, tree, errors = _first_parse(job)
     unit, result.base_flags = Unit(job, tree, coverage), base
-    result.errors = [error for error in errors if not _is_device_quirk(error, unit)]
+    result.errors = [error for error in errors if not _is_device_quirk(error, job, unit)]
     if result.errors:
         return result
     result.known_errors[()] = frozenset(error.text for error in errors)
+    result.findings += [_unchecked(error, job) for error in errors[:1]]
     walker = Walker(unit, job.rules, result.links)
     walker.typed()
     walker.macros(unit.is_active)
@@ -135,10 +138,12 @@ def _analyse_branches(
     ]
 
 
-def _is_device_quirk(error: Diagnostic, unit: Unit) -> bool:
+def _is_device_quirk(error: Diagnostic, job: Job, unit: Unit) -> bool:
     """clang types device code more strictly than nvcc. The re-check fails on any new error."""
     if unit.language != "cuda" or error.syntax:
         return False
+    if _UNKNOWN_NAME.search(error.text) and job.has_toolkit:
+        return False  # nvcc would not know it either
     if error.file not in unit.files:
         return error.site is None or not unit.tree.torch_header(error.file)
     place = Span(error.file, error.offset, error.offset)
@@ -150,6 +155,13 @@ def _is_device_quirk(error: Diagnostic, unit: Unit) -> bool:
         elif node.span and node.span.covers(place):
             return any(c.kind in ("CUDAGLOBAL_ATTR", "CUDADEVICE_ATTR") for c in node.children)
     return False
+
+
+def _unchecked(error: Diagnostic, job: Job) -> Finding:
+    path, offset = error.site or (job.path, 0)
+    text = f"clang cannot type all of this device code, so that part is unchecked: {error.text}"
+    advice = "Build the result with nvcc." if job.has_toolkit else "Install the CUDA toolkit."
+    return Finding(Level.NOTE, Span(path, offset, offset), text, advice, rule="parse")
 
 
 def _distinct(findings: list[Finding]) -> list[Finding]:

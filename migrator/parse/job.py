@@ -34,6 +34,10 @@ class Job:
     known_errors: Mapping[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
     log: ParseLog = field(default_factory=ParseLog, init=False, repr=False)
 
+    @property
+    def has_toolkit(self) -> bool:
+        return "-nocudainc" not in self.header.arguments
+
     def parse(self, extra: tuple[str, ...] = ()) -> Tree:
         arguments = (*self.header.flags, *self.flags, *extra)
         tree = Tree(self.root, self.path, self.texts, arguments, self.torch_include)

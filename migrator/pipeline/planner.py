@@ -142,7 +142,8 @@ class Planner:
             text = (
                 f"its floor is torch {target}, but the installed headers are those of {installed}"
             )
-            return problems.whole_file(path, text, f"Install torch {target} or later.")
+            other = "leave MPS out with --backend" if target == MPS_FLOOR else "lower --target"
+            return problems.whole_file(path, text, f"Install torch {target} or later, or {other}.")
         try:
             job = self._parser.job(self._project.workspace, path, target, stable=False)
         except MigrateError as error:

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Macro, Unit, change, fix, on_call, on_macro, replace
+from migrator.api import Finding, Macro, Unit, change, fix, on_macro, replace
 
 _RENAMED = {
     "AT_CUDA_CHECK": "STD_CUDA_CHECK",
@@ -37,8 +37,3 @@ def error_check(macro: Macro, unit: Unit) -> Iterator[Finding]:
 @on_macro("TORCH_CUDABLAS_CHECK")
 def blas_check(macro: Macro, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(macro.anchor, "STABLE_COMPAT_CUBLAS_CHECK"), helpers=["cublas_check"])
-
-
-@on_call("c10::cuda::CUDAStream::synchronize")
-def synchronize(call: Call, unit: Unit) -> Iterator[Finding]:
-    yield fix(replace(call, f"STD_CUDA_CHECK(cudaStreamSynchronize({call.receiver}))"))

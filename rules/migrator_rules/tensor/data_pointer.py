@@ -20,14 +20,14 @@ from collections.abc import Iterator
 from migrator.api import (
     Call,
     Finding,
-    Node,
+    Macro,
     Unit,
     change,
     fix,
     keep,
     manual,
     on_call,
-    on_node,
+    on_macro,
     replace,
     span_of,
 )
@@ -60,13 +60,14 @@ def data_pointer(call: Call, unit: Unit) -> Iterator[Finding]:
     yield change(call, "a data pointer of the wrong dtype fails with torch's stable wording")
 
 
-@on_node("MEMBER_REF_EXPR")
-def in_unused_template(node: Node, unit: Unit) -> Iterator[Finding]:
+@on_macro("data_ptr")
+def in_unused_template(macro: Macro, unit: Unit) -> Iterator[Finding]:
     """Stable code must name a real member even where nothing instantiates the template."""
-    if node.anchor and unit.text(node.anchor) in ("data_ptr", "data"):
-        receiver = next((child for child in node.children if child.is_expression), None)
-        if receiver and receiver.type.is_tensor and not unit.calls_in(node.anchor):
-            yield fix(replace(node.anchor, "mutable_data_ptr"), preference=-1)
+    run, index = unit.source(macro.anchor.path).locate(macro.anchor.start)
+    receiver = run.text(index - 2 - (run.text(index - 1) == "template"))
+    if run.text(index + 1) == "<" and receiver in unit.coverage.tensors:
+        if not unit.calls_in(macro.anchor):
+            yield fix(replace(macro.anchor, "mutable_data_ptr"), preference=-1)
 
 
 def _names_const(call: Call, unit: Unit) -> bool:

@@ -44,6 +44,12 @@ def query_as_function(call: Call, unit: Unit) -> Iterator[Finding]:
         yield fix(replace(call, text))
 
 
+@on_call("caffe2::TypeMeta::Make", "caffe2::TypeMeta::Match")
+def dtype_of_type(call: Call, unit: Unit) -> Iterator[Finding]:
+    dtype = f"torch::headeronly::CppTypeToScalarType<{span_of(call.template_span or call)}>::value"
+    yield fix(replace(call, f"{call.receiver} == {dtype}" if call.receiver else dtype))
+
+
 def _takes_a_name(call: Call) -> bool:
     return any(param.type.name == "at::Dimname" for param in call.callee.params)
 
