@@ -90,7 +90,7 @@ def generated(folder: Path, count: int) -> Path:
 
 
 def measure(root: Path, op: str, scratch: Path) -> list[tuple[str, float, float, float | None]]:
-    """Each row: what, its cost, the cost that it is compared with, and the largest ratio allowed."""
+    """Each row: what, its cost, the cost that it is compared with, and the highest ratio."""
     os.environ["MIGRATE_CACHE_DIR"] = str(scratch / "cache")
     os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")  # as an installed package has
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.lex.run import Run
-from migrator.lex.tokens import Token, code_tokens, string_value, without_comments
+from migrator.lex.tokens import Token, bare_code, code_tokens, string_value
 
 PYTHON_MODULE = "STABLE_COMPAT_PYTHON_MODULE"
 CONSTANT_PREFIX = "_constant_"  # of the op that gives a module's constant its value
@@ -49,11 +49,11 @@ def module_namespace(module: str, path: str) -> str:
 
 def read_registrations(path: str, text: str, module: str = "") -> Iterator[Registration]:
     """`module` is the extension that the file is built into, which names its pybind functions."""
-    code = without_comments(text)
+    code = bare_code(text)
     first = _BLOCK.search(code)
     if not first:
         return
-    run = Run(code_tokens(code, first.start()))
+    run = Run(code_tokens(text, first.start()))
     # A function that Python binds has no dispatch key, so its file tells its backend.
     is_module = "PYBIND11_MODULE" in code or PYTHON_MODULE in code
     by_file = _BY_SUFFIX.get(os.path.splitext(path)[1], "any") if is_module else "any"

@@ -1,4 +1,4 @@
-"""`functools.cached_property` without the lock, which in Python 3.11 costs more than a node does."""
+"""`functools.cached_property` without its lock, which in Python 3.11 costs more than a node."""
 
 from __future__ import annotations
 

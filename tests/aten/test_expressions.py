@@ -9,6 +9,8 @@ from torch._subclasses import FakeTensorMode
 
 from tests import harness
 
+pytestmark = pytest.mark.xdist_group("expressions")
+
 SOURCE = (Path(__file__).parent / "fixtures/expressions.cpp").read_text()
 CASES = re.findall(r'name == "(\w+)"', SOURCE)
 DTYPES = [torch.uint8, torch.int32, torch.half, torch.float, torch.double]

@@ -10,6 +10,8 @@ from migrator.parse.toolchain import find_toolchain
 from migrator_rules.aten.ops.form import resolve
 from tests.aten.samples import CATALOG
 
+pytestmark = pytest.mark.xdist_group("resolution")
+
 
 def declarations():
     """Each with the schema that the header's own comment gives for it."""

@@ -16,6 +16,8 @@ from migrator_rules.aten.ops.lowering import lower
 from tests import harness
 from tests.aten.samples import CATALOG, all_schemas, make_case
 
+pytestmark = pytest.mark.xdist_group("wrappers")
+
 DTYPES = [
     *(torch.bool, torch.uint8, torch.int32, torch.int64),
     *(torch.half, torch.bfloat16, torch.float, torch.double, torch.cfloat),

@@ -8,6 +8,8 @@ import pytest
 
 from tests import harness
 
+pytestmark = pytest.mark.xdist_group("alerts")
+
 ALERT = 'at::globalContext().alertNotDeterministic("pool_backward");'
 SCHEMA = """
     #include <torch/library.h>

@@ -12,6 +12,8 @@ import pytest
 
 from tests import harness
 
+pytestmark = pytest.mark.xdist_group("determinism_behaviour")
+
 FIXTURES = Path(__file__).parent / "fixtures"
 
 

@@ -8,6 +8,8 @@ import torch
 
 from tests import harness
 
+pytestmark = pytest.mark.xdist_group("standin")
+
 FIXTURE = Path(__file__).parent / "fixtures" / "styles"
 
 

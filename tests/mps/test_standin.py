@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import pytest
 import torch
 
+pytestmark = pytest.mark.xdist_group("standin")
+
 SHADER = b"""
 #include <metal_stdlib>
 using namespace metal;
