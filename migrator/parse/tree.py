@@ -201,7 +201,9 @@ class Tree:
         found = []
         for error in self.unit.diagnostics:
             if error.severity >= cindex.Diagnostic.Error:
-                places = [self.expanded(each.location) for each in (error, *error.children)]
+                # The code that instantiated a template says more than the template's #include.
+                notes = sorted(error.children, key=lambda note: "included from" in note.spelling)
+                places = [self.expanded(each.location) for each in (error, *notes)]
                 site = next((place for place in places if place[0] in self.texts), None)
                 syntax = error.category_name != "Semantic Issue"
                 found.append(

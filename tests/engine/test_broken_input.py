@@ -149,3 +149,10 @@ def test_the_cache_survives_two_runs_at_once_and_is_rebuilt_when_damaged(tmp_pat
         damage()
         done = harness.migrate(*command[3:])
         assert (done.returncode, "ndimension" in done.stdout) == (1, True)
+
+
+def test_an_error_inside_a_library_template_names_the_line_that_used_it(tmp_path):
+    body = "std::vector<at::Tensor> all{x};\nstd::accumulate(all.begin(), all.end(), x);"
+    source = op("b", body, ["numeric", "vector"])
+    (blocker,) = harness.port(harness.make_project(tmp_path, {"b.cpp": source})).blockers
+    assert "std::accumulate" in (tmp_path / "b.cpp").read_text().splitlines()[blocker.line - 1]

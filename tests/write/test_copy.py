@@ -4,6 +4,7 @@ import pytest
 
 from migrator.errors import MigrateError
 from migrator.outcome import FileChange
+from migrator.workspace import Workspace
 from migrator.write import apply, write_copy
 from tests.write.trees import BEFORE, CHANGES, contents, make, snapshot
 
@@ -61,6 +62,14 @@ def test_what_is_not_a_copy_is_never_written_over(root, tmp_path, out):
 def test_a_path_that_leaves_the_copy_starts_from_it(root, tmp_path):
     write_copy(root, tmp_path / "ops/stable", [FileChange("../../shaders/a.h", None, b"kernel")])
     assert contents(tmp_path / "shaders") == {"a.h": b"kernel"}
+
+
+def test_a_file_beside_the_copy_is_written_though_the_project_has_its_twin(root, tmp_path):
+    (root.parent / "a.h").write_text("kernel")
+    workspace = Workspace(root)
+    workspace.write("../a.h", "kernel")
+    write_copy(root, tmp_path / "elsewhere/copy", workspace.changes())
+    assert (tmp_path / "elsewhere/a.h").read_text() == "kernel"
 
 
 def test_history_build_products_and_ignored_files_stay_behind(root, tmp_path):

@@ -23,6 +23,7 @@ from migrator_rules.aten.calls import call_op, form_named, form_of
 
 # These have schemas, but the stable ABI answers them without the dispatcher.
 _QUERIES = frozenset({"size", "stride", "numel", "is_floating_point", "is_complex", "item"})
+_INLINED = ("is_signed", "is_conj", "is_neg", "is_leaf", "is_inference")
 
 
 @on_call("at::*", "torch::*")
@@ -36,6 +37,13 @@ def port_op(call: Call, unit: Unit) -> Iterator[Finding]:
         names = [parameter.name for parameter in form.parameters]
         operands.insert(names.index("self"), call.receiver)
     yield from call_op(call, form, operands, unit, first=call.receiver)
+
+
+@on_call("c10::promoteTypes", *(f"at::TensorBase::{name}" for name in _INLINED))
+def port_inlined(call: Call, unit: Unit) -> Iterator[Finding]:
+    """ATen answers these itself, but each is also an op."""
+    form = form_named(call.name if call.receiver else "promote_types", unit)
+    yield from call_op(call, form, call.operands, unit)
 
 
 @on_call("at::var", "at::std", "at::var_mean", "at::std_mean", "at::Tensor::var", "at::Tensor::std")
