@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from migrator.parse import deferred
 from migrator.parse.pch import Precompiled
 from migrator.parse.tree import Tree
 from migrator.release import Release
@@ -40,7 +41,15 @@ class Job:
 
     def parse(self, extra: tuple[str, ...] = ()) -> Tree:
         arguments = (*self.header.flags, *self.flags, *extra)
-        tree = Tree(self.root, self.path, self.texts, arguments, self.torch_include)
+        is_whole = self.header.bodies or deferred.opens_them(self.texts.values())
+        if is_whole and not self.header.bodies:
+            arguments = (*deferred.RESTORE, *arguments)
+        tree = self._tree(arguments)
+        if not is_whole and deferred.may_explain(tree.errors()):
+            tree = self._tree((*deferred.RESTORE, *arguments))
         self.log.read.update(file for file in tree.included() if file not in self.texts)
         self.log.had_errors |= bool(tree.errors())
         return tree
+
+    def _tree(self, arguments: tuple[str, ...]) -> Tree:
+        return Tree(self.root, self.path, self.texts, arguments, self.torch_include)

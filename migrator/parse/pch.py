@@ -14,6 +14,7 @@ from clang import cindex
 
 from migrator.cache import cache_dir, evict
 from migrator.errors import MigrateError
+from migrator.parse import deferred
 from migrator.parse.toolchain import STANDINS, platform_flags
 from migrator.parse.tree import HEADER, SKIP_BODIES, SOURCE
 
@@ -25,6 +26,7 @@ class Precompiled:
     prelude: str
     arguments: tuple[str, ...]
     bodies: bool  # without them it builds faster, but torch's templates cannot be instantiated
+    torch_include: str
     stamp: str  # changes when the installed torch does
 
     @cached_property
@@ -79,9 +81,12 @@ def _build(header: Precompiled) -> None:
     prelude, draft = header.file.with_suffix(".h"), header.file.with_suffix(".draft")
     header.file.with_suffix(".sum").unlink(missing_ok=True)
     prelude.write_text(header.prelude)
-    options = HEADER if header.bodies else HEADER | SKIP_BODIES
-    flags = [*header.arguments, *["-fpch-instantiate-templates"] * header.bodies]
-    unit = cindex.Index.create().parse(str(prelude), flags, options=options)
+    if header.bodies:
+        flags, hidden, options = [*header.arguments, "-fpch-instantiate-templates"], [], HEADER
+    else:
+        flags, options = [*deferred.HIDE, *header.arguments], HEADER | SKIP_BODIES
+        hidden = deferred.empty_headers(header.torch_include)
+    unit = cindex.Index.create().parse(str(prelude), flags, hidden, options)
     if any(each.spelling == "'Python.h' file not found" for each in unit.diagnostics):
         raise MigrateError("Python.h is missing; install Python's headers (python3-dev)")
     unit.save(str(draft))

@@ -60,9 +60,8 @@ def _header(
         defines = "".join(f"#define {name} 1\n" for name in CUDA_DEFINES if name not in undefined)
         prelude = defines + _includes([str(STANDINS / "nvcc.h")]) + prelude
     stamp = f"{toolchain.version} {os.stat(toolchain.include / 'ATen/ATen.h').st_mtime_ns}"
-    return Precompiled(
-        prelude, toolchain.arguments(language), bodies, f"{stamp} {_standins(language)}"
-    )
+    arguments, include = toolchain.arguments(language), str(toolchain.include)
+    return Precompiled(prelude, arguments, bodies, include, f"{stamp} {_standins(language)}")
 
 
 @cache
