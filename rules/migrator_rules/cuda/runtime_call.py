@@ -2,12 +2,10 @@
 
 Before:
 
-    c10::cuda::set_device(index);
     stream.synchronize();
 
 After:
 
-    STD_CUDA_CHECK(cudaSetDevice(index));
     STD_CUDA_CHECK(cudaStreamSynchronize(stream));
 """
 
@@ -20,7 +18,6 @@ from migrator.api import Call, Finding, Unit, fix, on_call, replace
 # Each with the number of operands that it takes in that meaning.
 _RUNTIME = {
     "c10::cuda::CUDAStream::synchronize": ("cudaStreamSynchronize", 1),
-    "c10::cuda::set_device": ("cudaSetDevice", 1),
     "c10::cuda::device_synchronize": ("cudaDeviceSynchronize", 0),
     "torch::cuda::synchronize": ("cudaDeviceSynchronize", 0),
 }
