@@ -32,7 +32,9 @@ _KEYWORDS = frozenset(
     {"return", "if", "while", "for", "switch", "else", "do", "case", "throw", "co_return"}
     | {"constexpr", "new", "delete", "and", "or", "not"}
 )
-_NOT_IN_TEMPLATE_ARGS = frozenset({";", "{", "}", "&&", "||", "=", "<<<", "?", "<<"})
+_NOT_IN_TEMPLATE_ARGS = frozenset({";", "{", "}", "=", "<<<"})
+# Between a `<` and a `>`, these far more often mean two comparisons.
+_RARE_IN_TEMPLATE_ARGS = _NOT_IN_TEMPLATE_ARGS | {"&&", "||", "?", "<<"}
 
 
 class Run:
@@ -79,15 +81,19 @@ class Run:
             if self.tokens[index].text in _PAIRS or self.tokens[index].text in _CLOSERS
         )
 
-    def closing_angle(self, index: int) -> int | None:
-        """The `>` that closes the template arguments opened at `index`, if they can be such."""
+    def closing_angle(self, index: int, *, sure: bool = False) -> int | None:
+        """The `>` that closes the template arguments opened at `index`, if they can be such.
+
+        `sure` says that the name before them is a function's.
+        """
+        stops = _NOT_IN_TEMPLATE_ARGS if sure else _RARE_IN_TEMPLATE_ARGS
         if self.text(index) != "<" or not self.is_name(index - 1):
             return None
         depth = 0
         while text := self.text(index):
             if text in ("(", "["):
                 index = self.partner.get(index, len(self))
-            elif text in _NOT_IN_TEMPLATE_ARGS or text in _CLOSERS:
+            elif text in stops or text in _CLOSERS:
                 return None
             elif text == "<":
                 depth += 1
@@ -103,7 +109,7 @@ class Run:
         while text := self.text(index):
             if text in (")", "]"):
                 index = self.partner.get(index, -1)
-            elif text in _NOT_IN_TEMPLATE_ARGS or text in _PAIRS:
+            elif text in _RARE_IN_TEMPLATE_ARGS or text in _PAIRS:
                 return None
             elif not text.strip(">"):
                 depth += len(text)

@@ -201,7 +201,7 @@ class Call:
             while run.text(at + 1) == "::":
                 at += 2
         first = run.name_start(at)
-        close = run.closing_angle(at + 1)
+        close = run.closing_angle(at + 1, sure=self.form != "constructor")
         opener = at if run.text(at) == "{" else run.skip((close or at) + 1) + 1
         if run.text((close or at) + 1) != "<<<" and run.text(at) != "{":
             opener = (close or at) + 1

@@ -59,6 +59,13 @@ def test_keywords_defaults_and_docstrings(bound):
 
 def test_constants(bound):
     assert (bound._C.__doc__, bound.EPSILON, bound.LIMIT) == ("Café module", -0.5, 42)
+    assert (repr(bound._C.WRAPPED), repr(bound._C.HALF)) == ("42", "0.5")
+
+
+def test_a_tuple_of_numbers_is_taken_from_any_sequence_of_its_length(bound):
+    assert bound._C.window((10, 2, 3), [0.5, 1]) == 3.0
+    with pytest.raises(RuntimeError, match="expected 3 values, but got 2"):
+        bound._C.window((10, 2), (0.5, 1))
 
 
 def test_return_types(bound):

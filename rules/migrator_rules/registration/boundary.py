@@ -83,6 +83,14 @@ def boxed(type_: Type) -> Boxed:
     raise Refusal(f"a stable op cannot take or return `{type_.name}`", _ADVICE.get(name, advice))
 
 
+def boxed_from_python(type_: Type) -> Boxed:
+    """pybind11 also makes a tuple or a pair of any sequence, which can cross as a list."""
+    kinds = {boxed(each)._replace(exact=False) for each in type_.arguments if is_tuple(type_)}
+    if len(kinds) == 1 and (kind := kinds.pop()).schema in ("int", "float", "bool"):
+        return _list(kind)
+    return boxed(type_)
+
+
 def _optional(inner: Boxed) -> Boxed:
     return Boxed(f"{inner.schema}?", f"std::optional<{inner.cpp}>", inner.exact)
 

@@ -6,7 +6,14 @@ import re
 from dataclasses import dataclass
 
 from migrator.api import Node, Piece, Type, Unit, span_of, string_value
-from migrator_rules.registration.boundary import Boxed, Refusal, boxed, boxed_results, is_tuple
+from migrator_rules.registration.boundary import (
+    Boxed,
+    Refusal,
+    boxed,
+    boxed_from_python,
+    boxed_results,
+    is_tuple,
+)
 
 _WRAPPERS = ("TORCH_FN", "makeFromUnboxedFunction", "wrap_pybind_function", "CppFunction")
 _BOXED_KERNELS = ("makeFallthrough", "makeFromBoxed", "makeNamedNotSupported")
@@ -22,6 +29,7 @@ class Kernel:
     code: str  # the lambda or the function's address, with holes
     is_lambda: bool = False
     has_comma: bool = False  # between angle brackets, where it would split a macro's argument
+    from_python: bool = False  # pybind11 bound it
 
     @property
     def params(self) -> list[Node]:
@@ -33,7 +41,8 @@ class Kernel:
 
     @property
     def inputs(self) -> list[Boxed]:
-        return [boxed(param.type) for param in self.params]
+        crossing = boxed_from_python if self.from_python else boxed
+        return [crossing(param.type) for param in self.params]
 
     @property
     def outputs(self) -> list[Boxed]:

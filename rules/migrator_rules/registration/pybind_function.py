@@ -45,6 +45,7 @@ class _Extras:
 @refusing
 def pybind_function(call: Call, unit: Unit) -> Iterator[Finding]:
     name, kernel = literal_name(call.args[0]), kernel_of(call.args[1], unit)
+    kernel = dataclasses.replace(kernel, from_python=True)
     _check(name, kernel)
     extras, anchor = _read_extras(call.args[2:]), span_of(call.anchor or call)
     given = [each for each, _ in extras.keywords]

@@ -100,16 +100,28 @@ def constant(call: Call, unit: Unit) -> Iterator[Finding]:
     name = "__doc__" if access.name == "doc" else literal_name(access.args[0])
     if not is_python_name(name):
         raise Refusal(f"`{name}` is not a name that Python can assign to", _IN_PYTHON)
-    value, fact = call.args[0].bare, Constant(Place.of(statement, unit), name)
-    if not fact.place.arms and _is_always_set(call) and _is_literal(call.args[0], unit):
+    given, fact = _unwrapped(call.args[0]), Constant(Place.of(statement, unit), name)
+    value = given.bare
+    if not fact.place.arms and _is_always_set(call) and _is_literal(given, unit):
         yield fix(remove(statement), facts=[fact._replace(value=python_value(value))])
         return
     # The value may differ from build to build, so the library still gives it.
     is_text = value.kind == "STRING_LITERAL"
     schema = quote(f"{fact.getter}() -> {'str' if is_text else boxed(value.type).schema}")
-    kernel = f"stable_compat::boxed_lambda([] {{ return {call.args[0]}; }})"
+    kernel = f"stable_compat::boxed_lambda([] {{ return {given}; }})"
     text = f"{owner}.def({schema});\n{owner}.impl({quote(fact.getter)}, {kernel});"
     yield fix(replace(statement, text), facts=[fact])
+
+
+def _unwrapped(value: Node) -> Node:
+    """`py::int_(n)` makes the object that `n` alone would."""
+    made = next((each.call for each in value.walk() if each.call), None)
+    if not made or made.form != "constructor" or len(made.args) != 1:
+        return value
+    inner = made.args[0].bare.type
+    kinds = {"int_": inner.is_integer, "float_": inner.is_floating, "bool_": inner.is_bool}
+    is_same = kinds.get(value.bare.type.name.removeprefix("pybind11::"))
+    return made.args[0] if is_same and made.type.name == value.bare.type.name else value
 
 
 def _is_always_set(call: Call) -> bool:

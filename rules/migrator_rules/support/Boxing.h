@@ -91,6 +91,15 @@ struct Boxing<std::array<T, N>> : Boxing<std::vector<T>> {
 
 template <typename... T>
 struct Boxing<std::tuple<T...>> {
+  // As a parameter it crosses as a list, and as a result as several values.
+  using Wide = std::vector<typename Boxing<std::decay_t<std::tuple_element_t<0, std::tuple<T..., int>>>>::Wide>;
+  template <typename Tuple = std::tuple<T...>>
+  static Tuple narrow(const Wide& values) {
+    STD_TORCH_CHECK(
+        values.size() == sizeof...(T), "expected ", sizeof...(T), " values, but got ", values.size());
+    size_t next = 0;
+    return Tuple{Boxing<T>::narrow(values[next++])...};
+  }
   static auto widen(const std::tuple<T...>& values) {
     const auto each = [](const auto&... value) {
       return std::make_tuple(Boxing<std::decay_t<T>>::widen(value)...);
@@ -100,4 +109,8 @@ struct Boxing<std::tuple<T...>> {
 };
 
 template <typename A, typename B>
-struct Boxing<std::pair<A, B>> : Boxing<std::tuple<A, B>> {};
+struct Boxing<std::pair<A, B>> : Boxing<std::tuple<A, B>> {
+  static std::pair<A, B> narrow(const typename Boxing<std::tuple<A, B>>::Wide& values) {
+    return Boxing<std::tuple<A, B>>::template narrow<std::pair<A, B>>(values);
+  }
+};
