@@ -81,8 +81,8 @@ def _position(source: Source, legacy: list[Directive]) -> int:
 
 
 def _opens_file(source: Source, directive: Directive) -> bool:
-    is_guard = source.guarded and directive in source.directives[:2]
-    return is_guard or (directive.name == "pragma" and directive.run.text(0) == "once")
+    is_once = directive.name == "pragma" and directive.run.text(0) == "once"
+    return directive in source.guard or (is_once and not directive.depth)
 
 
 def _first_local_include(source: Source, position: int) -> int:

@@ -53,8 +53,13 @@ class Source:
                 into.append(token)
                 fresh = False
         self.code = Run(code)
-        self.guarded = _has_guard(lines, code)
-        self.directives = _directives(lines, self.guarded)
+        lead = _pragma_once_lines(lines)
+        self.guarded = _has_guard(lines[lead:], code)
+        self.directives = [
+            *_directives(lines[:lead], False),
+            *_directives(lines[lead:], self.guarded),
+        ]
+        self.guard = self.directives[lead : lead + 2 * self.guarded]  # its #ifndef and #define
         self._directive_starts = [directive.start for directive in self.directives]
 
     @cached_property
@@ -124,6 +129,14 @@ class Source:
 @lru_cache(maxsize=32)
 def lex(text: str) -> Source:
     return Source(text)
+
+
+def _pragma_once_lines(lines: list[list[Token]]) -> int:
+    """How many of the first directives make a `#pragma once`, which may have an #if of its own."""
+    words = [" ".join(token.text for token in line[1:3]) for line in lines[:3]]
+    if words[1:] == ["pragma once", "endif"]:
+        return 3
+    return int(words[:1] == ["pragma once"])
 
 
 def _has_guard(lines: list[list[Token]], code: list[Token]) -> bool:

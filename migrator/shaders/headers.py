@@ -52,7 +52,7 @@ def guarded(text: str, name: str) -> str:
     """The header with an include guard that no other header has."""
     source = lex(text)
     if source.guarded:
-        return re.sub(rf"\b{source.directives[1].macro}\b", f"{name.upper()}_H", text)
+        return re.sub(rf"\b{source.guard[1].macro}\b", f"{name.upper()}_H", text)
     if any(each.name == "pragma" and each.run.text(0) == "once" for each in source.directives):
         return text
     return "#pragma once\n\n" + text.lstrip("\n")

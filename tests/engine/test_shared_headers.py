@@ -1,0 +1,34 @@
+"""Headers that several sources include."""
+
+import pytest
+
+from tests import harness
+from tests.engine.sources import op
+
+GUARDED = """#ifndef CHECKS_H
+#define CHECKS_H
+
+#include <ATen/ATen.h>
+
+#define CHECK_CPU(x) TORCH_CHECK(!x.type().is_cuda(), "on the CPU")
+
+#endif
+"""
+
+
+@pytest.mark.parametrize(
+    "lead", ["", "#pragma once\n", "#ifdef _MSC_VER\n#pragma once\n#endif\n\n"]
+)
+def test_new_includes_stay_inside_the_guard(tmp_path, lead):
+    files = {"checks.h": lead + GUARDED, "a.cpp": op("a", "CHECK_CPU(x);", ["checks.h"])}
+    harness.port_cleanly(harness.make_project(tmp_path, files))
+    opening = lead + GUARDED[: GUARDED.index("#include")]
+    assert (tmp_path / "checks.h").read_text().startswith(opening + "#include <torch/")
+    harness.compile_stable(tmp_path)
+
+
+def test_a_macro_that_only_one_source_uses_is_not_called_unused(tmp_path):
+    files = {"a.cpp": op("a", "CHECK_CPU(x);", ["checks.h"]), "b.cpp": op("b", "", ["checks.h"])}
+    outcome = harness.port_cleanly(harness.make_project(tmp_path, {"checks.h": GUARDED, **files}))
+    assert ".type()" not in (tmp_path / "checks.h").read_text()
+    assert [each.text for each in outcome.messages if each.rule == "untyped"] == []
