@@ -118,3 +118,31 @@ def test_a_module_without_a_build_script_loads_just_in_time(tmp_path):
     code = "from torch.utils.cpp_extension import load\n"
     code += "print(load('any_name', ['jit.cpp'], build_directory='.').halved())"
     assert python("-c", code, cwd=tmp_path).split()[-1] == "1.5"
+
+
+@pytest.mark.parametrize("packages", ["", 'packages=["pkg"], '], ids=["embedded", "shipped"])
+def test_a_module_that_each_build_takes_from_another_source(tmp_path, packages):
+    def source(bound):
+        return (
+            f"#include <torch/extension.h>\nPYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{{bound}}}\n"
+        )
+
+    files = {
+        "fast.cpp": source('m.def("kind", [] { return 1; }); m.def("tuned", [] { return true; });'),
+        "plain.cpp": source('m.def("kind", [] { return 2; });'),
+        "pkg/__init__.py": "import torch\n",
+        "setup.py": f"""
+            import os
+            from setuptools import setup
+            from torch.utils.cpp_extension import BuildExtension, CppExtension
+            if "FAST" in os.environ:
+                module = CppExtension("pkg._C", ["fast.cpp"])
+            else:
+                module = CppExtension("pkg._C", ["plain.cpp"])
+            setup({packages}ext_modules=[module], cmdclass={{"build_ext": BuildExtension}})
+        """,
+    }
+    harness.port_cleanly(harness.make_project(tmp_path, files))
+    python("setup.py", "build_ext", "--inplace", cwd=tmp_path)
+    code = "from pkg import _C; print(_C.kind(), hasattr(_C, 'tuned'))"
+    assert python("-c", code, cwd=tmp_path).split() == ["2", "False"]

@@ -22,7 +22,7 @@ from itertools import combinations
 
 from migrator.api import Finding, Port, fix, manual, note, on_project
 from migrator_rules.registration.pybind_module import import_line
-from migrator_rules.registration.python_side import Constant, Function, Module
+from migrator_rules.registration.python_side import Constant, Function, Module, Place
 from migrator_rules.registration.python_text import bindings_text
 from migrator_rules.registration.shipping import bindings_path, ship
 
@@ -30,7 +30,7 @@ Member = Function | Constant
 
 
 def _modules(port: Port) -> dict[str, list[Module]]:
-    """By namespace. A module has several blocks where each arm of an #if defines it."""
+    """By namespace. A module has several blocks if arms of an #if, or sources, each define it."""
     found: dict[str, list[Module]] = {}
     for module in port.facts(Module):
         found.setdefault(module.namespace, []).append(module)
@@ -50,7 +50,7 @@ def write_bindings(port: Port) -> Iterator[Finding]:
             yield manual(member.place.span, why, "Bind it in the PYBIND11_MODULE block itself.")
     for namespace, blocks in modules.items():
         own = members[namespace]
-        yield from _obstacles(port, blocks[0], own)
+        yield from _obstacles(port, blocks, own)
         distinct = list({each.name: each for each in own}.values())
         optional = {each.name for each in distinct if not _is_always_bound(each.name, own, blocks)}
         text = bindings_text(blocks[0], distinct, optional)
@@ -72,16 +72,26 @@ def _is_always_bound(name: str, members: Sequence[Member], blocks: Sequence[Modu
     )
 
 
-def _obstacles(port: Port, module: Module, members: Sequence[Member]) -> Iterator[Finding]:
+def _are_alternatives(one: Place, other: Place, blocks: Sequence[Module]) -> bool:
+    """Two sources that define the same extension's module cannot be linked together."""
+    paths = {one.span.path, other.span.path}
+    defining = {each.place.span.path for each in blocks if each.place.module}
+    return one.excludes(other) or (len(paths) == 2 and paths <= defining)
+
+
+def _obstacles(
+    port: Port, blocks: Sequence[Module], members: Sequence[Member]
+) -> Iterator[Finding]:
+    module = blocks[0]
     block, path = module.place.span, bindings_path(port, module)
     for one, other in combinations(members, 2):
         if one.name != other.name:
             continue
-        if not one.place.excludes(other.place):
+        if not _are_alternatives(one.place, other.place, blocks):
             why = f"`{one.name}` is bound twice, and a Python function has no overloads"
             yield manual(other.place.span, why, "Bind each under its own name; choose in Python.")
         elif _interface(one) != _interface(other):
-            why = f"`{one.name}` has other parameters in each arm of the #if"
+            why = f"`{one.name}` has other parameters in each build that binds it"
             yield manual(other.place.span, why, "Give both the same keywords and defaults.")
     if port.workspace.exists(path):
         why = f"{path} exists, and the module's Python functions would replace it"
@@ -116,15 +126,16 @@ def _name_clashes(port: Port, module: Module, members: Sequence[Member]) -> Iter
 def ship_bindings(port: Port) -> Iterator[Finding]:
     """Comes after the rules that edit the functions as a file."""
     workspace = port.workspace
-    for module, *_ in _modules(port).values():
+    for blocks in _modules(port).values():
+        module = blocks[0]
         if ship(port, module):
             continue
-        path, source = bindings_path(port, module), module.place.span.path
+        path = bindings_path(port, module)
         code = re.sub(r'(?s)\A""".*?"""\s*', "", workspace.read(path))
         embedded = f'R"python(\n{code})python"'
-        workspace.write(
-            source, workspace.read(source).replace(import_line(module.bindings), embedded)
-        )
+        for source in sorted({each.place.span.path for each in blocks}):
+            imported = workspace.read(source)
+            workspace.write(source, imported.replace(import_line(module.bindings), embedded))
         workspace.remove(path)
         text = "the module's Python functions stand in its C++, as no build script installs a file"
         yield note(module.place.span, text)
