@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.util import find_spec
+from itertools import dropwhile
 from pathlib import Path
 
 from migrator.errors import MigrateError
@@ -113,10 +114,11 @@ def python(*arguments: object) -> str:
 
 
 def log_tail(log: Path) -> str:
-    """A compiler's errors if there are any: a build tool's traceback comes after them."""
+    """A compiler's or CMake's errors if there are any: a build tool's traceback comes after them."""
     lines = log.read_text(errors="replace").strip().splitlines()
     errors = [line for line in lines if ": error" in line or "fatal error" in line]
-    shown = errors[:_LOG_LINES_SHOWN] or lines[-_LOG_LINES_SHOWN:]
+    from_cmake = list(dropwhile(lambda line: "CMake Error" not in line, lines))
+    shown = (errors or from_cmake)[:_LOG_LINES_SHOWN] or lines[-_LOG_LINES_SHOWN:]
     return "\n".join([f"From {log}:", *(line[:400] for line in shown)])
 
 
