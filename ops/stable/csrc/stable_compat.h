@@ -335,7 +335,8 @@ inline void check_shim(AOTITorchError status, const char* what) {
   if (status == TORCH_SUCCESS) {
     return;
   }
-#ifdef STABLE_TORCH_ERROR_CODE_CHECK
+#if defined(TORCH_DYNAMIC_VERSION_CALL) || \
+    TORCH_FEATURE_VERSION >= 0x020d000000000000
   torch::stable::detail::throw_exception(what, __FILE__, __LINE__);
 #else
   torch::headeronly::detail::throw_exception(what, __FILE__, __LINE__);

@@ -55,7 +55,10 @@ def integer_abs(call: Call, unit: Unit) -> Iterator[Finding]:
 
 @on_call("std::*", "c10::*", "c10_complex_math::*")
 def aten_overload(call: Call, unit: Unit) -> Iterator[Finding]:
-    if call.callee.file.endswith(_ATEN_MATH) and call.form == "function":
+    file = call.callee.file
+    # Newer releases have these in a header-only file, where an older target would not find them.
+    is_moved = file.endswith("headeronly/util/complex.h") and call.qualified.startswith("std::")
+    if (is_moved or file.endswith(_ATEN_MATH)) and call.form == "function":
         helper = Helper(f"math_{call.name}", _HELPER.format(name=call.name))
         edit = replace(span_of(call.name_span or call), f"stable_compat::{helper.name}")
         yield fix(edit, helpers=[helper], preference=1)
