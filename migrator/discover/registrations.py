@@ -50,7 +50,9 @@ def module_namespace(module: str, path: str) -> str:
 def read_registrations(path: str, text: str, module: str = "") -> Iterator[Registration]:
     """`module` is the extension that the file is built into, which names its pybind functions."""
     code = bare_code(text)
-    first = _BLOCK.search(code)
+    # A plain search finds the line far sooner than the pattern would.
+    mark = min((at for each in MARKS if (at := code.find(each)) >= 0), default=len(code))
+    first = _BLOCK.search(code, code.rfind("\n", 0, mark) + 1)
     if not first:
         return
     run = Run(code_tokens(text, first.start()))
