@@ -1,12 +1,15 @@
 """Times the ported build against the legacy one: `python -m benchmarks.calls DEVICE LEGACY STABLE`.
 
 Both builds register the same ops, so each runs in its own process. The processes take turns,
-round by round, so that a change in the machine's speed hits both. The host's share is CPU
-time on one thread. Exits 1 if a target is missed.
+round by round, so that a change in the machine's speed hits both, and a ratio is the median
+of the rounds' ratios. The host's share is CPU time on one thread.
+Exits 1 if a target is missed.
 """
 
 import argparse
 import multiprocessing
+import operator
+import os
 import statistics
 import sys
 import time
@@ -31,6 +34,8 @@ def load(build):
     import roi_ops  # noqa: F401  (registers the ops)
 
     torch.set_num_threads(1)
+    if hasattr(os, "sched_setaffinity"):  # a virtual machine's cores differ in speed
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
 @cache
@@ -86,8 +91,9 @@ def main():
             for kernel in KERNELS:
                 times = [w.submit(timer, kernel, args.device).result() for w in workers * rounds]
                 legacy, ported = statistics.median(times[0::2]), statistics.median(times[1::2])
-                cells.append(f"{ported:.1f} / {legacy:.1f} ({ported / legacy:.3f})")
-                met &= ported / legacy <= target
+                ratio = statistics.median(map(operator.truediv, times[1::2], times[0::2]))
+                cells.append(f"{ported:.1f} / {legacy:.1f} ({ratio:.3f})")
+                met &= ratio <= target
             print(f"| {name} |", " | ".join(cells), f"| {target} |", flush=True)
     return 0 if met else 1
 
