@@ -114,7 +114,7 @@ def python(*arguments: object) -> str:
 
 
 def log_tail(log: Path) -> str:
-    """A compiler's or CMake's errors if there are any: a build tool's traceback comes after them."""
+    """A compiler's or CMake's errors, if any: a build tool's traceback comes after them."""
     lines = log.read_text(errors="replace").strip().splitlines()
     errors = [line for line in lines if ": error" in line or "fatal error" in line]
     from_cmake = list(dropwhile(lambda line: "CMake Error" not in line, lines))
