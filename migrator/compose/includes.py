@@ -81,8 +81,7 @@ def _position(source: Source, legacy: list[Directive]) -> int:
 
 
 def _opens_file(source: Source, directive: Directive) -> bool:
-    is_once = directive.name == "pragma" and directive.run.text(0) == "once"
-    return directive in source.guard or (is_once and not directive.depth)
+    return directive in source.guard or (directive.is_pragma_once and not directive.depth)
 
 
 def _first_local_include(source: Source, position: int) -> int:

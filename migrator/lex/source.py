@@ -21,6 +21,10 @@ class Directive(NamedTuple):
     params: tuple[str, ...] = ()
 
     @property
+    def is_pragma_once(self) -> bool:
+        return self.name == "pragma" and self.run.text(0) == "once"
+
+    @property
     def header(self) -> str:
         """What an #include names, without its quotes or angle brackets."""
         spelled = "".join(token.text for token in self.run.tokens)
@@ -54,12 +58,10 @@ class Source:
                 fresh = False
         self.code = Run(code)
         lead = _pragma_once_lines(lines)
-        self.guarded = _has_guard(lines[lead:], code)
-        self.directives = [
-            *_directives(lines[:lead], False),
-            *_directives(lines[lead:], self.guarded),
-        ]
-        self.guard = self.directives[lead : lead + 2 * self.guarded]  # its #ifndef and #define
+        guarded = _has_guard(lines[lead:], code)
+        body = _directives(lines[lead:], guarded)
+        self.directives = [*_directives(lines[:lead], False), *body]
+        self.guard = body[:2] if guarded else []  # its #ifndef and #define
         self._directive_starts = [directive.start for directive in self.directives]
 
     @cached_property

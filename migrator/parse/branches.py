@@ -30,7 +30,7 @@ def flags_for(source: Source, offset: int) -> tuple[str, ...] | None:
 
 
 def _is_guard(source: Source, branch: Branch) -> bool:
-    return source.guarded and branch.chain[0] is source.guard[0]
+    return bool(source.guard) and branch.chain[0] is source.guard[0]
 
 
 def _flags(settings: Settings) -> Iterator[str]:

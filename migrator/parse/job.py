@@ -29,7 +29,6 @@ class Job:
     editable: tuple[str, ...]  # those of them that are not vendored
     header: Precompiled
     flags: tuple[str, ...]
-    torch_include: str
     rules: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()  # those that the source registers, each with its backward
     known_errors: Mapping[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
@@ -39,17 +38,25 @@ class Job:
     def has_toolkit(self) -> bool:
         return "-nocudainc" not in self.header.arguments
 
+    @property
+    def torch_include(self) -> str:
+        return self.header.torch_include
+
     def parse(self, extra: tuple[str, ...] = ()) -> Tree:
-        arguments = (*self.header.flags, *self.flags, *extra)
-        is_whole = self.header.bodies or deferred.opens_them(self.texts.values())
-        if is_whole and not self.header.bodies:
-            arguments = (*deferred.RESTORE, *arguments)
-        tree = self._tree(arguments)
-        if not is_whole and deferred.may_explain(tree.errors()):
-            tree = self._tree((*deferred.RESTORE, *arguments))
+        for restored in self._attempts():
+            arguments = (*restored, *self.header.flags, *self.flags, *extra)
+            tree = Tree(self.root, self.path, self.texts, arguments, self.torch_include)
+            errors = tree.errors()
+            if not deferred.may_explain(errors):
+                break
         self.log.read.update(file for file in tree.included() if file not in self.texts)
-        self.log.had_errors |= bool(tree.errors())
+        self.log.had_errors |= bool(errors)
         return tree
 
-    def _tree(self, arguments: tuple[str, ...]) -> Tree:
-        return Tree(self.root, self.path, self.texts, arguments, self.torch_include)
+    def _attempts(self) -> list[tuple[str, ...]]:
+        """The flags to try in turn, without and with what the precompiled header leaves out."""
+        if self.header.bodies:
+            return [()]
+        if deferred.opens_them(self.texts.values()):
+            return [deferred.RESTORE]
+        return [(), deferred.RESTORE]

@@ -63,10 +63,8 @@ class Parser:
             flags += _shim_switches(language, [project.text(file) for file in editable])
         module = extension.name if extension else ""
         flags.append(f"-DTORCH_EXTENSION_NAME={module.rpartition('.')[2] or '_C'}")
-        root, include = project.request.root, str(self._toolchain.include)
-        return Job(
-            root, path, language, target, module, texts, editable, header, tuple(flags), include
-        )
+        root = project.request.root
+        return Job(root, path, language, target, module, texts, editable, header, tuple(flags))
 
     def _flags(self, path: str) -> list[str]:
         project = self._project

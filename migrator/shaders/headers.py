@@ -51,9 +51,9 @@ def declaration(name: str, metal: str, delimiter: str) -> str:
 def guarded(text: str, name: str) -> str:
     """The header with an include guard that no other header has."""
     source = lex(text)
-    if source.guarded:
+    if source.guard:
         return re.sub(rf"\b{source.guard[1].macro}\b", f"{name.upper()}_H", text)
-    if any(each.name == "pragma" and each.run.text(0) == "once" for each in source.directives):
+    if any(each.is_pragma_once for each in source.directives):
         return text
     return "#pragma once\n\n" + text.lstrip("\n")
 

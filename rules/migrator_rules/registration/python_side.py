@@ -31,7 +31,7 @@ class Place(NamedTuple):
         source = unit.source(span.path)
         around = (each for each in source.branches if each.start <= span.start < each.end)
         arms = tuple((each.chain[0].start, each.start) for each in around)
-        return cls(unit.module, span, arms[source.guarded :])
+        return cls(unit.module, span, arms[1:] if source.guard else arms)
 
     def excludes(self, other: Place) -> bool:
         """Whether no build has both."""
