@@ -13,14 +13,9 @@ from migrator.discover.buildscripts.cmake import read_cmake
 from migrator.discover.buildscripts.compile_commands import read_compile_commands
 from migrator.discover.buildscripts.setup_py import read_setup
 from migrator.discover.buildscripts.tree import Tree, flag_values, unique
+from migrator.discover.file_flags import NOT_FOR_PARSING, for_parsing
 from migrator.release import Release
 from migrator.workspace import Workspace
-
-# These say how to build rather than what the code means; the parser sets its own.
-_NOT_FOR_PARSING = re.compile(
-    rf"({PIN_MACRO}|TORCH_STABLE_ONLY|TORCH_EXTENSION_NAME|Py_LIMITED_API|_GLIBCXX_USE_CXX11_ABI"
-    r"|__CUDA_NO_\w+)(=.*)?"
-)
 
 
 def read_build(workspace: Workspace, sources: Sequence[str], build_dir: Path | None) -> BuildInfo:
@@ -34,9 +29,9 @@ def read_build(workspace: Workspace, sources: Sequence[str], build_dir: Path | N
     return BuildInfo(
         extensions=tuple(extensions),
         include_dirs=unique(x for each in declared + targets for x in each.include_dirs),
-        defines=_for_parsing([x for each in extensions for x in each.defines + each.cuda_defines]),
+        defines=for_parsing([x for each in extensions for x in each.defines + each.cuda_defines]),
         file_flags=tuple(
-            (path, tuple(x for x in flags if not _NOT_FOR_PARSING.fullmatch(x.removeprefix("-D"))))
+            (path, tuple(x for x in flags if not NOT_FOR_PARSING.fullmatch(x.removeprefix("-D"))))
             for path, flags in file_flags.items()
         ),
         pin=pin,
@@ -72,14 +67,6 @@ def _as_modules(targets: list[Extension], declared: list[Extension]) -> list[Ext
         else each
         for each in targets
     ]
-
-
-def _for_parsing(defines: list[str]) -> tuple[str, ...]:
-    by_name: dict[str, str] = {}
-    for define in defines:
-        if not _NOT_FOR_PARSING.fullmatch(define):
-            by_name.setdefault(define.partition("=")[0], define)
-    return tuple(by_name.values())
 
 
 def _pin(

@@ -6,8 +6,8 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 
 from migrator.lex.tokens import without_comments
 from migrator.workspace import Workspace, readable
@@ -31,18 +31,27 @@ def includes_in(text: str) -> tuple[tuple[str, bool], ...]:
 
 
 class Includes:
-    def __init__(self, files: Iterable[str], folders: Iterable[str]) -> None:
-        self._folders = [folder for folder in folders if not os.path.isabs(folder)]
+    def __init__(
+        self,
+        files: Iterable[str],
+        folders: Iterable[str] | Callable[[str], Iterable[str]],
+    ) -> None:
+        """`folders` are searched in order. A function gives those of each compiled file."""
+        shared = () if callable(folders) else tuple(folders)
+        self.folders_of = cache(folders if callable(folders) else lambda _: shared)
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in files:
             self._by_name[posixpath.basename(path)].append(path)
         self.guessed: set[str] = set()  # include folders that the build script did not reveal
 
-    def resolve(self, workspace: Workspace, includer: str, name: str, quoted: bool) -> str | None:
+    def resolve(
+        self, workspace: Workspace, includer: str, name: str, quoted: bool, source: str = ""
+    ) -> str | None:
+        """`source` is the file that is being compiled, if the includer is a header of it."""
         beside = [posixpath.dirname(includer)] if quoted else []
-        for folder in (*beside, *self._folders):
+        for folder in (*beside, *self.folders_of(source or includer)):
             path = posixpath.normpath(posixpath.join(folder, name))
-            if workspace.exists(path):
+            if not os.path.isabs(folder) and workspace.exists(path):
                 return path
         twins = [p for p in self._by_name[posixpath.basename(name)] if f"/{p}".endswith(f"/{name}")]
         if not twins or is_legacy_header(name) or not (quoted or "/" in name):
@@ -56,7 +65,7 @@ class Includes:
         reached = [path]
         for file in reached:
             for name, quoted in includes_in(workspace.read(file)):
-                header = self.resolve(workspace, file, name, quoted)
+                header = self.resolve(workspace, file, name, quoted, path)
                 if header and header not in reached:
                     reached.append(header)
         return reached
@@ -67,5 +76,5 @@ class Includes:
             name
             for file in self.closure(workspace, path)
             for name, quoted in includes_in(workspace.read(file))
-            if not self.resolve(workspace, file, name, quoted)
+            if not self.resolve(workspace, file, name, quoted, path)
         }

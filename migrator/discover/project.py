@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from migrator.discover.files import is_code, language_of, list_files
@@ -58,8 +58,9 @@ class Project:
 
     @cached_property
     def includes(self) -> Includes:
-        given = (flag[2:] for flag in self.request.flags if flag.startswith("-I"))
-        return Includes(self.code, (*given, *self.build.include_dirs))
+        from migrator.discover.file_flags import include_folders
+
+        return Includes(self.code, partial(include_folders, self.request, self.build))
 
     @cached_property
     def _all_registrations(self) -> list[Registration]:

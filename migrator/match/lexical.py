@@ -133,7 +133,8 @@ def qualified_names(
 
 def _name_at(path: str, run: Run, index: int) -> Name | None:
     first, last = run.name_start(index), index
-    if first < index - 1 or run.text(first - 1) in (".", "->", "##"):
+    # After `->` a qualified name is a trailing return type, and a lone one is no name of torch's.
+    if first < index - 1 or run.text(first - 1) in (".", "##"):
         return None
     while run.text(last + 1) == "::" and run.is_name(last + 2):
         last += 2

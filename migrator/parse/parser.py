@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from migrator.discover.file_flags import macro_flags
 from migrator.discover.files import language_of
 from migrator.discover.includes import includes_in
 from migrator.discover.project import UNFINISHED, Project
@@ -45,11 +46,11 @@ class Parser:
         """Raises `MigrateError` if the source or one of its headers cannot be read."""
         project, language = self._project, language_of(path)
         closure = project.includes.closure(workspace, path)
-        texts = {file: self._text(workspace, file) for file in closure}
+        texts = {file: self._text(workspace, file, path) for file in closure}
         editable = tuple(file for file in texts if file in self._own)
         if not stable:
             _check_nesting(editable, texts)
-        flags = self._flags(path)
+        flags = self._flags(path, closure)
         undefined = {name for name in CUDA_DEFINES if f"-U{name}" in flags}
         headers = project.includes.external(workspace, path)
         extension = project.build.extension_of(path)
@@ -66,23 +67,26 @@ class Parser:
         root = project.request.root
         return Job(root, path, language, target, module, texts, editable, header, tuple(flags))
 
-    def _flags(self, path: str) -> list[str]:
+    def _flags(self, path: str, closure: Sequence[str]) -> list[str]:
         project = self._project
-        folders = (*project.build.include_dirs, *sorted(project.includes.guessed))
-        flags = [f"-I{folder}" for folder in folders]
-        flags += [f"-D{define}" for define in project.build.defines]
-        flags += [f"-U{name}" for name in project.build.undefines]
+        # A folder that holds a header of this source goes before the guesses for other sources.
+        guessed = sorted(
+            project.includes.guessed,
+            key=lambda folder: (not any(x.startswith(f"{folder}/") for x in closure), folder),
+        )
+        flags = [f"-I{folder}" for folder in (*project.includes.folders_of(path), *guessed)]
+        flags += macro_flags(project.build, path)
         flags += _preprocessor_flags(self._file_flags.get(path, ()))
         flags += _preprocessor_flags(project.request.flags)
         flags = [flag for flag in flags if "TORCH_TARGET_VERSION" not in flag]
         flags = [flag for flag in flags if not flag.startswith("-DTORCH_STABLE_ONLY")]
         return [_anchored(flag, project.request.root) for flag in flags]
 
-    def _text(self, workspace: Workspace, path: str) -> str:
+    def _text(self, workspace: Workspace, path: str, source: str) -> str:
         """libclang finds a file that exists only in memory by its exact, absolute name alone."""
         text, root = workspace.read(path), workspace.root
         for name, quoted in includes_in(text):
-            header = self._project.includes.resolve(workspace, path, name, quoted)
+            header = self._project.includes.resolve(workspace, path, name, quoted, source)
             if header and quoted and not (root / header).exists():
                 absolute = as_bytes(os.path.normpath(root / header))
                 text = text.replace(f'"{as_bytes(name)}"', f'"{absolute}"')

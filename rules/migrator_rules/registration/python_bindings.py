@@ -96,10 +96,12 @@ def _obstacles(
     if port.workspace.exists(path):
         why = f"{path} exists, and the module's Python functions would replace it"
         yield manual(block, why, "Rename that file.")
-    builders = {each.name for each in port.build.extensions if block.path in each.sources}
-    if len(builders) > 1:
-        why = f"{' and '.join(sorted(builders))} share this module, and would define the same ops"
-        yield manual(block, why, "Give each extension a PYBIND11_MODULE in a source of its own.")
+    for span in (each.place.span for each in blocks):
+        builders = {each.name for each in port.build.extensions if span.path in each.sources}
+        if len(builders) > 1:
+            names = " and ".join(sorted(builders))
+            why = f"{names} share this module, and would define the same ops"
+            yield manual(span, why, "Give each extension a PYBIND11_MODULE in a source of its own.")
     yield from _name_clashes(port, module, members)
 
 
