@@ -6,10 +6,11 @@ import re
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from migrator.discover.binders import read_all
 from migrator.discover.files import is_code, language_of, list_files
 from migrator.discover.includes import Includes, is_legacy_header
 from migrator.discover.ops import Op, group_ops
-from migrator.discover.registrations import MARKS, Registration, read_registrations
+from migrator.discover.registrations import MARKS, Registration
 from migrator.errors import MigrateError
 from migrator.lex.tokens import bare_code
 from migrator.request import Request
@@ -64,13 +65,12 @@ class Project:
 
     @cached_property
     def _all_registrations(self) -> list[Registration]:
-        texts = ((path, self.text(path)) for path in self.code)
-        marked = ((path, text) for path, text in texts if any(mark in text for mark in MARKS))
-        return [each for path, text in marked for each in self._registrations_in(path, text)]
+        return read_all(self.code, self.text, self.module_of)
 
-    def _registrations_in(self, path: str, text: str) -> list[Registration]:
-        extension = self.build.extension_of(path) if "PYBIND11_MODULE" in text else None
-        return list(read_registrations(path, text, extension.name if extension else ""))
+    def module_of(self, path: str) -> str:
+        """The Python module that the file is built into, or "" if the build does not tell."""
+        extension = self.build.extension_of(path)
+        return extension.name if extension else ""
 
     @cached_property
     def _has_main_code(self) -> bool:

@@ -41,6 +41,13 @@ class _Block(NamedTuple):
     backend: str
 
 
+class Handover(NamedTuple):
+    """A call that passes a block's `m` to a function, which may register more."""
+
+    function: str
+    block: _Block
+
+
 def module_namespace(module: str, path: str) -> str:
     """The op namespace of a Python module; of its source, where the build does not name it."""
     name = re.sub(r"\W", "_", module or os.path.splitext(path)[0], flags=re.ASCII)
@@ -49,6 +56,10 @@ def module_namespace(module: str, path: str) -> str:
 
 def read_registrations(path: str, text: str, module: str = "") -> Iterator[Registration]:
     """`module` is the extension that the file is built into, which names its pybind functions."""
+    return (each for each in read_file(path, text, module) if isinstance(each, Registration))
+
+
+def read_file(path: str, text: str, module: str) -> Iterator[Registration | Handover]:
     code = bare_code(text)
     # A plain search finds the line far sooner than the pattern would.
     mark = min((at for each in MARKS if (at := code.find(each)) >= 0), default=len(code))
@@ -74,7 +85,7 @@ def _read_object(block: _Block, run: Run, index: int) -> Iterator[Registration]:
     yield from _read_call(block, run, index + (run.kind(index + 1) == "name"))
 
 
-def _read_block(block: _Block, run: Run, index: int) -> Iterator[Registration]:
+def _read_block(block: _Block, run: Run, index: int) -> Iterator[Registration | Handover]:
     words = [run.text(first) for first, _ in run.split(index + 1)]
     body = run.partner.get(index + 1, index) + 1
     if len(words) < 2 or run.text(body) != "{":
@@ -87,7 +98,22 @@ def _read_block(block: _Block, run: Run, index: int) -> Iterator[Registration]:
             block = block._replace(backend=_backend_of(words[1]))
         elif block.macro != "STABLE_TORCH_LIBRARY_FRAGMENT":
             block = block._replace(backend="any")
-    yield from _read_calls(block, run, index, run.skip(body))
+    yield from read_body(block, run, body, words[2 if len(words) == 3 else 1])
+
+
+def read_body(
+    block: _Block, run: Run, opener: int, handle: str
+) -> Iterator[Registration | Handover]:
+    last = run.skip(opener)
+    yield from _read_calls(block, run, opener, last)
+    for at in range(opener + 1, last):
+        if run.text(at) == handle and run.text(at + 1) in (",", ")"):
+            bracket = at - 1
+            while bracket > opener and run.text(bracket) != "(":
+                bracket = min(run.partner.get(bracket, bracket), bracket) - 1
+            name = run.opening_angle(bracket - 1) if run.text(bracket - 1) == ">" else bracket
+            if name and bracket > opener and run.is_name(name - 1):
+                yield Handover(run.text(name - 1), block)
 
 
 def _backend_of(key: str) -> str:

@@ -22,7 +22,7 @@ _REFERENCES = frozenset({"DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF", "MEMBER_RE
 _UNNAMED = ("PARM_DECL", "OVERLOADED_DECL_REF", "TEMPLATE_TYPE_PARAMETER")
 _NUMBERS = re.compile(r"\b(\d+\w*|true|false)\b")
 _COPIES_FOR_NUMBERS = 4
-_TORCH_TYPES = ("at::", "c10::", "torch::", "caffe2::")
+_TORCH_TYPES = ("at::", "c10::", "torch::", "caffe2::", "pybind11::")
 _SAME_IN_STABLE = ("c10::Half", "c10::BFloat16", "c10::complex", "c10::Float8", "c10::ScalarType")
 
 

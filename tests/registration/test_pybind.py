@@ -146,3 +146,20 @@ def test_a_module_that_each_build_takes_from_another_source(tmp_path, packages):
     python("setup.py", "build_ext", "--inplace", cwd=tmp_path)
     code = "from pkg import _C; print(_C.kind(), hasattr(_C, 'tuned'))"
     assert python("-c", code, cwd=tmp_path).split() == ["2", "False"]
+
+
+@pytest.mark.parametrize("shared", ["a.cpp", "b.cpp"])
+def test_a_module_that_two_extensions_share_is_refused(tmp_path, shared):
+    source = "#include <torch/extension.h>\n"
+    source += 'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("one", [] { return 1; }); }\n'
+    setup = f"""
+        import os
+        from setuptools import setup
+        from torch.utils.cpp_extension import CppExtension
+        first = CppExtension("first", ["a.cpp" if os.environ["A"] else "b.cpp"])
+        setup(ext_modules=[first, CppExtension("second", ["{shared}"])])
+    """
+    files = {"a.cpp": source, "b.cpp": source, "setup.py": setup}
+    outcome = harness.port(harness.make_project(tmp_path, files))
+    refused = [each.path for each in outcome.blockers if "share this module" in each.text]
+    assert refused == [shared]

@@ -6,7 +6,8 @@ import re
 from typing import NamedTuple
 
 from migrator.api import Port, Token, code_tokens, lex, string_value
-from migrator.discover.registrations import Registration, read_registrations
+from migrator.discover.binders import read_all
+from migrator.discover.registrations import Registration
 from migrator_rules.determinism.outline import bodies_round
 
 ARROW = re.compile(r"\)\s*->")  # the end of the arguments
@@ -33,14 +34,18 @@ class Schema(NamedTuple):
 
 def registered_now(port: Port) -> list[Registration]:
     """With places in the rewritten text."""
-    paths = sorted({each.path for each in port.project.registrations})
-    return [each for path in paths for each in read_registrations(path, port.workspace.read(path))]
+    project = port.project
+    paths = [path for path in project.code if port.workspace.exists(path)]
+    readable = [path for path in paths if path not in project.unreadable]
+    own = {each.path for each in project.registrations}
+    found = read_all(readable, port.workspace.read, project.module_of)
+    return sorted((each for each in found if each.path in own), key=lambda each: each.path)
 
 
 def name_now(port: Port, kernel: Registration) -> str:
     """The op's full name. A pybind function gets its namespace only as it is ported."""
-    now = read_registrations(kernel.path, port.workspace.read(kernel.path))
-    names = [each.op for each in now if each.name == kernel.name]
+    now = registered_now(port)
+    names = [each.op for each in now if (each.path, each.name) == (kernel.path, kernel.name)]
     return kernel.op if kernel.op in names or not names else names[0]
 
 
@@ -59,13 +64,10 @@ def cpp_callers(port: Port, op: str) -> list[tuple[str, str]]:
 def schemas_of(port: Port, op: str) -> list[Schema]:
     """One for each overload."""
     found = []
-    paths = {x.path for x in port.project.registrations if x.name == op.rpartition("::")[2]}
-    for path in sorted(paths):
-        text = port.workspace.read(path)
-        for each in read_registrations(path, text):
-            if each.op == op and each.kind == "def":
-                tokens = code_tokens(text[each.start : each.end])
-                end = next((at for at, token in enumerate(tokens) if token.text == ","), None)
-                strings = [(x, each.start + x.start) for x in tokens[:end] if x.kind == "string"]
-                found.append(Schema(path, strings))
+    for each in registered_now(port):
+        if each.op == op and each.kind == "def":
+            tokens = code_tokens(port.workspace.read(each.path)[each.start : each.end])
+            end = next((at for at, token in enumerate(tokens) if token.text == ","), None)
+            strings = [(x, each.start + x.start) for x in tokens[:end] if x.kind == "string"]
+            found.append(Schema(each.path, strings))
     return found
