@@ -193,9 +193,17 @@ def _unqualified_name(node: Node, anchor: Span, target: Node) -> Name | None:
     in_class = target.owner is not None and target.owner.kind != "NAMESPACE"
     if written[0].text in ROOTS or (in_class and len(written) > 1):
         return None
+    if first == site.at and _is_qualified_by_a_macro(node, anchor):
+        return None
     if parts[1:-1] == ("headeronly",) and "headeronly" not in node.tree.source(site.path).names:
         parts = ("at", parts[-1])  # reached through ATen's re-export
     if parts[1:2] in (("stable",), ("headeronly",)) or not (span := site.span(first, site.at)):
         return None
     ends = (*(span.start for _ in parts[1:]), span.end)
     return Name(parts, span, ends, "", span)
+
+
+def _is_qualified_by_a_macro(node: Node, anchor: Span) -> bool:
+    """As an argument `kHalf` is, of a macro that writes `torch::` before it."""
+    start = node.tree.spelled(node.cursor.extent.start)
+    return node.kind == "DECL_REF_EXPR" and start != (anchor.path, anchor.start)

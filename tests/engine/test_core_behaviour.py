@@ -1,5 +1,6 @@
 """One source, built as it is and as it is ported: both must answer and fail alike."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def same(both, name, *arguments):
     return new
 
 
-@pytest.mark.parametrize("which", range(16))
+@pytest.mark.parametrize("which", range(22))
 def test_a_failed_check_keeps_its_message(both, which):
     x, y = torch.ones(2, 3).t(), torch.ones(4, dtype=torch.double)
     assert same(both, "fail", which, x, y).startswith("error: ")
@@ -69,6 +70,16 @@ def test_memory_formats_are_told_alike(both, shape):
     x = torch.ones(shape)
     same(both, "describe", x)
     same(both, "describe", x.movedim(-1, min(1, x.dim() - 1)))
+
+
+@pytest.mark.parametrize(("rank", "steps"), [(3, (1, 2)), (4, (0, 1, 2, 4, 9)), (5, (1, 2, 8))])
+def test_the_same_memory_format_is_suggested(both, rank, steps):
+    storage, seen = torch.empty(100), set()
+    for sizes in itertools.product((0, 1, 2) if rank < 5 else (1, 2), repeat=rank):
+        for strides in itertools.product(steps, repeat=rank):
+            seen.add(same(both, "suggested_format", storage.as_strided(sizes, strides)))
+    assert len(seen) == (1 if rank == 3 else 2)
+    same(both, "suggested_format", torch.ones([2] * rank).to_sparse())
 
 
 def test_math_calls_keep_their_overloads(both):

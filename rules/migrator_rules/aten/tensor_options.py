@@ -22,6 +22,7 @@ from migrator.api import Call, Finding, Name, Unit, fix, keep, manual, on_call, 
 from migrator_rules.aten.calls import call_helper
 
 _TYPE = "stable_compat::TensorOptions"
+_OLD_TYPE = "at::DeprecatedTypeProperties"
 _FIELDS = ("dtype", "device", "layout")
 _SETTERS = (*_FIELDS, "device_index", "memory_format", "pinned_memory")
 _GETTERS = (*_FIELDS, *(f"{name}_opt" for name in (*_FIELDS, "pinned_memory", "memory_format")))
@@ -37,13 +38,24 @@ def port_options(call: Call, unit: Unit) -> Iterator[Finding]:
     yield call_helper(call, "stable_compat::options_of", call.operands, unit)
 
 
-@on_call("at::DeprecatedTypeProperties::operator*TensorOptions")
+@on_call(f"{_OLD_TYPE}::operator*TensorOptions", f"{_OLD_TYPE}::options")
 def port_type_as_options(call: Call, unit: Unit) -> Iterator[Finding]:
-    """The old spelling `at::zeros(sizes, x.type())`."""
+    """The old spellings `at::zeros(sizes, x.type())` and `at::zeros(sizes, at::CUDA(kInt))`."""
     typed = call.receiver.bare.call if call.receiver else None
-    if typed and typed.qualified == "at::Tensor::type":
-        text = f"stable_compat::options_of_type({typed.receiver})"
-        yield fix(replace(typed, text), preference=2)
+    if typed and not call.args and (text := _as_options(typed)):
+        yield fix(replace(call if call.name == "options" else typed, text), preference=2)
+
+
+def _as_options(typed: Call) -> str | None:
+    if typed.qualified == "at::Tensor::type":
+        return f"stable_compat::options_of_type({typed.receiver})"
+    if typed.qualified in ("at::CPU", "at::CUDA"):
+        device = f"torch::headeronly::DeviceType::{typed.name}"
+        return f"stable_compat::options_on({device}, {typed.args[0]})"
+    inner = typed.receiver.bare.call if typed.receiver else None
+    if inner and typed.qualified == f"{_OLD_TYPE}::toScalarType" and (text := _as_options(inner)):
+        return f"{text}.dtype({typed.args[0]})"
+    return None
 
 
 @on_call(*(f"c10::{name}" for name in _SETTERS))

@@ -58,6 +58,17 @@ def error(macro: Macro, unit: Unit) -> Iterator[Finding]:
         yield change(macro, PREFIX)
 
 
+@on_macro("C10_THROW_ERROR")
+def throw(macro: Macro, unit: Unit) -> Iterator[Finding]:
+    if len(macro.args) == 2 and macro.name not in unit.defines:
+        kind, message = macro.args
+        edit = replace(macro.span, f"STD_TORCH_CHECK(false, {message})")
+        yield fix(edit, *braces_before_else(macro.statement, unit))
+        yield change(macro, PREFIX)
+        if kind.text != "Error":
+            yield lost_type(macro, kind.text)
+
+
 @on_macro("TORCH_INTERNAL_ASSERT_DEBUG_ONLY")
 def debug_check(macro: Macro, unit: Unit) -> Iterator[Finding]:
     if macro.args:

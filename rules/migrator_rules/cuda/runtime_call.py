@@ -18,6 +18,7 @@ from migrator.api import Call, Finding, Unit, fix, on_call, replace
 # Each with the number of operands that it takes in that meaning.
 _RUNTIME = {
     "c10::cuda::CUDAStream::synchronize": ("cudaStreamSynchronize", 1),
+    "c10::cuda::stream_synchronize": ("cudaStreamSynchronize", 1),
     "c10::cuda::device_synchronize": ("cudaDeviceSynchronize", 0),
     "torch::cuda::synchronize": ("cudaDeviceSynchronize", 0),
 }

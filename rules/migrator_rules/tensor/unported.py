@@ -31,6 +31,13 @@ from migrator.api import (
 )
 
 _ADVICE = "Rewrite it with torch::stable or plain C++, or move it to Python."
+# The stable headers define these for a device compiler alone, so the tables lack them.
+_DEVICE_MACROS = (
+    "C10_LAUNCH_BOUNDS_1",
+    "C10_LAUNCH_BOUNDS_2",
+    "C10_MAX_THREADS_PER_BLOCK",
+    "C10_MIN_BLOCKS_PER_SM",
+)
 _BUILD_SWITCH = re.compile(r"(AT_\w+_ENABLED|AT_PARALLEL_\w+|INTRA_OP_PARALLEL|CAFFE2_\w+)")
 
 
@@ -68,7 +75,7 @@ def _is_in_autograd_function(call: Call) -> bool:
 
 @on_macro("AT_*", "TORCH_*", "C10_*", "CAFFE_*", "THC*", "PYBIND11_*", fallback=True)
 def unported_macro(macro: Macro, unit: Unit) -> Iterator[Finding]:
-    known = macro.name in unit.defines or unit.surface.has(macro.name)
+    known = macro.name in (*unit.defines, *_DEVICE_MACROS) or unit.surface.has(macro.name)
     if (
         macro.called
         and not known

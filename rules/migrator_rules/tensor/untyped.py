@@ -53,6 +53,8 @@ def untyped(unit: Unit) -> Iterator[Finding]:
                 place = Span(path, token.start, token.end)
                 unseen = any(each.covers(place) for each in (*coverage.inactive, *coverage.broken))
                 use = _untyped_use(run, index, path, unit, operators=unseen and run is source.code)
+                if use and _is_in_device_function(run, index):
+                    continue
                 if use and unseen and run is source.code and not _is_dead(place, unit):
                     why = f"`{use}` stands in an #if branch that could not be compiled here"
                     advice = (
@@ -74,8 +76,22 @@ def _untyped_use(run: Run, index: int, path: str, unit: Unit, *, operators: bool
         if (path, method.start) not in unit.coverage.typed:
             if method.text in _legacy_methods(unit.torch_include):
                 return f"{name}{after}{method.text}"
-    inactive = any(s.start <= run.tokens[index].start < s.end for s in unit.coverage.inactive)
+    place = Span(path, run.tokens[index].start, run.tokens[index].end)
+    inactive = any(each.covers(place) for each in unit.coverage.inactive)
     return f"{name} {after}" if operators and inactive and after in _ARITHMETIC else ""
+
+
+def _is_in_device_function(run: Run, index: int) -> bool:
+    """No tensor gets there, so a name that is one elsewhere is a pointer or an accessor."""
+    in_head = False
+    while index > 0:
+        index -= 1
+        text = run.text(index)
+        if in_head and text in ("__global__", "__device__"):
+            return "__host__" not in (run.text(index - 1), run.text(index + 1))
+        in_head = text == "{" or (in_head and text not in (";", "}"))
+        index = min(run.partner.get(index, index), index)
+    return False
 
 
 def _is_dead(place: Span, unit: Unit) -> bool:
