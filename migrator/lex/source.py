@@ -72,10 +72,15 @@ class Source:
     def includes(self) -> list[Directive]:
         return [directive for directive in self.directives if directive.header]
 
+    @cached_property
+    def openmp(self) -> list[Run]:
+        """The clauses of each `#pragma omp`. They hold expressions, and no parse types them."""
+        return [d.run for d in self.directives if d.name == "pragma" and d.run.text(0) == "omp"]
+
     @property
     def runs(self) -> list[Run]:
-        """All that can hold code: the file's own, and each macro's body."""
-        return [self.code, *(macro.run for macro in self.macros)]
+        """All that can hold code: the file's own, each macro's body, and OpenMP's clauses."""
+        return [self.code, *(macro.run for macro in self.macros), *self.openmp]
 
     @cached_property
     def names(self) -> frozenset[str]:

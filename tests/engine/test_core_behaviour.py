@@ -101,3 +101,15 @@ def test_a_warning_reaches_the_same_place(both, capfd, recwarn):
         seen.append(("sizes [2, 3]" in capfd.readouterr().err, "sizes [2, 3]" in "".join(caught)))
     assert seen[0] == seen[1]
     assert any(seen[1])
+
+
+def test_a_name_in_an_openmp_clause_is_ported(tmp_path):
+    source = """
+        #include <ATen/Parallel.h>
+        void clear(float* data) {
+        #pragma omp parallel for num_threads(at::get_num_threads())
+          for (int i = 0; i < 8; ++i) data[i] = 0;
+        }
+    """
+    harness.port_cleanly(harness.make_project(tmp_path, {"a.cpp": source}))
+    harness.compile_stable(tmp_path, "-fopenmp")

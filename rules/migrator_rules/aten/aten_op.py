@@ -18,8 +18,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Unit, fix, on_call, replace, span_of
+from migrator.api import Call, Finding, Name, Unit, fix, on_call, on_name, remove, replace, span_of
 from migrator_rules.aten.calls import call_op, form_named, form_of
+from migrator_rules.aten.ops.schema import catalog
 
 # These have schemas, but the stable ABI answers them without the dispatcher.
 _QUERIES = frozenset({"size", "stride", "numel", "is_floating_point", "is_complex", "item"})
@@ -37,6 +38,13 @@ def port_op(call: Call, unit: Unit) -> Iterator[Finding]:
         names = [parameter.name for parameter in form.parameters]
         operands.insert(names.index("self"), call.receiver)
     yield from call_op(call, form, operands, unit, first=call.receiver)
+
+
+@on_name()
+def drop_using(name: Name, unit: Unit) -> Iterator[Finding]:
+    """`using torch::zeros;` has no more use, since each call gets a qualified name."""
+    if name.before == "using" and catalog(unit.torch_include).overloads(name.key):
+        yield fix(remove(name.statement))
 
 
 @on_call("c10::promoteTypes", *(f"at::TensorBase::{name}" for name in _INLINED))

@@ -1,7 +1,8 @@
 """Reports tensor code that no parse could type, so that none is skipped in silence.
 
-In an `#if` branch that cannot be compiled here, it blocks the op. In a macro that nothing expands,
-a template that nothing instantiates or an `#if 0`, it is a note: the build never sees that code.
+In an `#if` branch that cannot be compiled here, or in a `#pragma omp`, it blocks the op. In a macro
+that nothing expands, a template that nothing instantiates or an `#if 0`, it is a note: the build
+never sees that code.
 
 Before:
 
@@ -67,6 +68,18 @@ def untyped(unit: Unit) -> Iterator[Finding]:
                     word = run.tokens[index + 2 * (run.text(index + 1) in (".", "->"))]
                     place = Span(path, word.start, word.end)
                     yield note(place, why, "Delete it, or port it by hand before you use it.")
+
+
+@on_text()
+def in_openmp_clause(unit: Unit) -> Iterator[Finding]:
+    for path in unit.files:
+        for run in unit.source(path).openmp:
+            for index, token in enumerate(run.tokens):
+                is_tensor = token.text in unit.coverage.tensors
+                if is_tensor and (use := _untyped_use(run, index, path, unit, operators=False)):
+                    why = f"`{use}` stands in a `#pragma omp`, where it cannot be typed"
+                    advice = "Put its value in a variable before the pragma."
+                    yield manual(Span(path, token.start, token.end), why, advice)
 
 
 def _untyped_use(run: Run, index: int, path: str, unit: Unit, *, operators: bool) -> str:
