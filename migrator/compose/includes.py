@@ -19,6 +19,10 @@ def legacy_includes(text: str) -> list[Directive]:
     return [each for each in lex(text).includes if is_legacy_header(each.header)]
 
 
+def brings_cuda(text: str) -> bool:
+    return any(_BRINGS_CUDA.match(each.header) for each in legacy_includes(text))
+
+
 def relative_include(includer: str, header: str) -> str:
     return as_bytes(posixpath.relpath(header, posixpath.dirname(includer) or "."))
 

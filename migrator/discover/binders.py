@@ -43,7 +43,7 @@ def _follow(
 
 
 def _definitions(function: str, text: str) -> Iterator[tuple[Run, int, str]]:
-    """The `{` of each function of that name that takes a module or a library, and its name for it."""
+    """Of each function of that name that takes a module or library: its `{` and that parameter."""
     run = Run(code_tokens(text))
     for at, token in enumerate(run.tokens):
         opener = run.skip(at + 1) + 1 if token.text == function else 0

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from migrator.compose import includes, marks
 from migrator.compose.composer import compose
 from migrator.compose.formatting import format_changes
-from migrator.compose.needs import needed_headers
+from migrator.compose.needs import is_device_header, needed_headers
 from migrator.compose.support import SupportHeader
 from migrator.discover.files import language_of
 from migrator.discover.includes import is_legacy_header
@@ -75,13 +76,18 @@ class Draft:
             by_file.get(finding.span.path, []).append(finding)
         helpers: list[Helper | str] = [h for finding in self.findings for h in finding.helpers]
         lost: dict[str, set[str]] = {}
+        lent = self._lent_cuda_headers(closures)
         for path in sorted(touched):
             text = workspace.read(path)
             helpers += self._support.used_in(text)
             # A header that needs no edit may lean on what its includer brought in.
             leaning = [p for p in closures.get(path, ()) if p in files and p not in touched]
             legacy = includes.legacy_includes(text)
-            text = self._with_includes(path, leaning, by_file[path], path in unfinished)
+            extra = {name.strip("<>") for finding in by_file[path] for name in finding.includes}
+            uses_helpers = any(finding.helpers for finding in by_file[path])
+            text = self._with_includes(
+                path, leaning, extra | lent[path], uses_helpers, path in unfinished
+            )
             if path not in unfinished:
                 text = marks.mark_finished(text)
                 lost[path] = {each.header for each in legacy}
@@ -92,19 +98,35 @@ class Draft:
         self._support.add(workspace, helpers)
         self._repay(lost)
 
+    def _lent_cuda_headers(self, closures: Mapping[str, list[str]]) -> dict[str, set[str]]:
+        """By file: CUDA's headers that its ATen includes brought for a source's other files."""
+        read, lent = self.workspace.read, defaultdict[str, set[str]](set)
+        for source, closure in closures.items():
+            lenders = [path for path in closure if includes.brings_cuda(read(path))]
+            if lenders and language_of(source) != "cuda":
+                others = (path for path in closure if path not in (*lenders, self._support.path))
+                needed = {name for path in others for name in needed_headers(read(path), "c++")}
+                needed -= self._port.project.includes.external(self.workspace, source)
+                lent[lenders[0]].update(filter(is_device_header, needed))
+        return lent
+
     def _with_includes(
-        self, path: str, leaning: Iterable[str], findings: list[Finding], keep_legacy: bool
+        self,
+        path: str,
+        leaning: Iterable[str],
+        extra: set[str],
+        uses_helpers: bool,
+        keep_legacy: bool,
     ) -> str:
         workspace, support = self.workspace, self._support
         text = workspace.read(path)
         language = language_of(path) or ("cuda" if path.endswith(".cuh") else "c++")
-        headers = needed_headers(text, language)
-        headers |= {name.strip("<>") for finding in findings for name in finding.includes}
+        headers = needed_headers(text, language) | extra
         for header in leaning:
             other = workspace.read(header)
             there = self._port.project.includes.external(workspace, header)
             headers |= needed_headers(other, language) - there
-        uses_helpers = support.used_in(text) or any(finding.helpers for finding in findings)
+        uses_helpers = uses_helpers or bool(support.used_in(text))
         local = includes.relative_include(path, support.path) if uses_helpers else ""
         return includes.place_includes(
             text, headers, local, keep_legacy=keep_legacy, has_cuda=language == "cuda"

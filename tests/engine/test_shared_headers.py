@@ -32,3 +32,13 @@ def test_a_macro_that_only_one_source_uses_is_not_called_unused(tmp_path):
     outcome = harness.port_cleanly(harness.make_project(tmp_path, {"checks.h": GUARDED, **files}))
     assert ".type()" not in (tmp_path / "checks.h").read_text()
     assert [each.text for each in outcome.messages if each.rule == "untyped"] == []
+
+
+@pytest.mark.parametrize("flags", [["-DWITH_CUDA"], []])
+def test_a_header_still_brings_the_cuda_runtime_that_its_includer_uses(tmp_path, flags):
+    header = "#pragma once\n#ifdef WITH_CUDA\n#include <c10/cuda/CUDAStream.h>\n#endif\n"
+    body = "\n#ifdef WITH_CUDA\ncudaDeviceSynchronize();\n#endif\n"
+    files = {"utils.h": header, "a.cpp": op("a", body, ["utils.h"])}
+    harness.port_cleanly(harness.make_project(tmp_path, files), flags=("-DWITH_CUDA",))
+    assert "WITH_CUDA\n#include <cuda_runtime.h>\n#endif" in (tmp_path / "utils.h").read_text()
+    harness.compile_stable(tmp_path, *flags)
