@@ -86,10 +86,38 @@ class Unit:
         found = range(max(first, 0), run.index_at(span.end - 1) + 1)
         return [macro_at(span.path, source, run, at) for at in found if run.text(at) in names]
 
+    def macros_of(self, path: str, name: str) -> list[Macro]:
+        """Each place where the file spells the name, in its code or in a `#define`."""
+        source = self.source(path)
+        runs = source.runs if name in source.names else []
+        found = ((run, at) for run in runs for at in range(len(run)) if run.text(at) == name)
+        return [macro_at(path, source, run, at) for run, at in found]
+
     @cached_property
     def defines(self) -> dict[str, Directive]:
-        """The project's own macros."""
-        return {m.macro: m for path in self.tree.texts for m in self.source(path).macros}
+        """The project's own macros, less the fallbacks that ATen's own definition switched off."""
+        tested = set(self.legacy_conditions.values())
+        return {
+            each.macro: each
+            for path in self.tree.texts
+            for each in self.source(path).macros
+            if each.macro not in tested or self.is_active(Span(path, each.start, each.start))
+        }
+
+    @cached_property
+    def legacy_conditions(self) -> dict[Span, str]:
+        """Each macro that an `#if` tests, that ATen defines and that the stable headers do not."""
+        tree = self.tree
+        return {
+            Span(path, token.start, token.end): token.text
+            for path in sorted(tree.included().intersection(self.files))
+            for directive in self.source(path).directives
+            if directive.name.startswith(("if", "el"))
+            for token in directive.run.tokens
+            if token.kind == "name"
+            and tree.is_legacy(tree.macro_home(path, token.start))
+            and not self.surface.has(token.text)
+        }
 
     @cached_property
     def skipped(self) -> list[Span]:

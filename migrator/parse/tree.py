@@ -176,6 +176,15 @@ class Tree:
         header = self.torch_header(file)
         return bool(header) and not header.startswith(_STABLE_FOLDERS)
 
+    def macro_home(self, path: str, offset: int) -> str:
+        """The file that defines the macro named there, or "" if none does at that point."""
+        file = self.unit.get_file(self._absolute(path))
+        place = cindex.SourceLocation.from_offset(self.unit, file, offset)
+        use = cindex.Cursor.from_location(self.unit, place)
+        is_macro = use is not None and use.kind == cindex.CursorKind.MACRO_INSTANTIATION
+        definition = self.referenced(use) if is_macro else None
+        return self.spelled(self.location(definition))[0] if definition else ""
+
     def skipped(self, path: str) -> list[tuple[int, int]]:
         """The ranges that the preprocessor left out."""
         library = self._library

@@ -37,7 +37,7 @@ def both(tmp_path_factory):
 def answer(op, *arguments):
     try:
         return op(*arguments)
-    except RuntimeError as error:
+    except (RuntimeError, ValueError) as error:
         text = re.sub(r"^\S+( \S+>)?, \S+:\d+, |^\[F.*?\] ", "", str(error))
         return "error: " + re.split(r"  \(Could this|\nException raised", text)[0].strip()
 
@@ -48,7 +48,7 @@ def same(both, name, *arguments):
     return new
 
 
-@pytest.mark.parametrize("which", range(22))
+@pytest.mark.parametrize("which", range(24))
 def test_a_failed_check_keeps_its_message(both, which):
     x, y = torch.ones(2, 3).t(), torch.ones(4, dtype=torch.double)
     assert same(both, "fail", which, x, y).startswith("error: ")
@@ -73,13 +73,13 @@ def test_memory_formats_are_told_alike(both, shape):
 
 
 @pytest.mark.parametrize(("rank", "steps"), [(3, (1, 2)), (4, (0, 1, 2, 4, 9)), (5, (1, 2, 8))])
-def test_the_same_memory_format_is_suggested(both, rank, steps):
+def test_any_strides_suggest_the_same_format_and_density(both, rank, steps):
     storage, seen = torch.empty(100), set()
     for sizes in itertools.product((0, 1, 2) if rank < 5 else (1, 2), repeat=rank):
         for strides in itertools.product(steps, repeat=rank):
-            seen.add(same(both, "suggested_format", storage.as_strided(sizes, strides)))
-    assert len(seen) == (1 if rank == 3 else 2)
-    same(both, "suggested_format", torch.ones([2] * rank).to_sparse())
+            seen.add(same(both, "layout_facts", storage.as_strided(sizes, strides)))
+    assert len(seen) == (2 if rank == 3 else 4)
+    same(both, "layout_facts", torch.ones([2] * rank).to_sparse())
 
 
 def test_math_calls_keep_their_overloads(both):

@@ -76,6 +76,12 @@ def keep_member(call: Call, unit: Unit) -> Iterator[Finding]:
         yield keep(call)
 
 
+@on_call("c10::TensorOptions::device_index")
+def port_device_index(call: Call, unit: Unit) -> Iterator[Finding]:
+    if not call.args:
+        yield fix(replace(call, f"{call.receiver}.device().index()"))
+
+
 @on_call("c10::TensorOptions::requires_grad", "c10::requires_grad")
 def port_requires_grad(call: Call, unit: Unit) -> Iterator[Finding]:
     if call.args and call.args[0].bare.value == 0:

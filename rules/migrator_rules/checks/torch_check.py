@@ -33,20 +33,31 @@ _ASSERTS = ("TORCH_INTERNAL_ASSERT", "AT_ASSERT", "AT_ASSERTM")
 
 @on_macro("TORCH_CHECK", "AT_CHECK", *_RAISED, *_ASSERTS)
 def check(macro: Macro, unit: Unit) -> Iterator[Finding]:
-    if not macro.args or macro.name in unit.defines:
+    uses = [macro] if macro.args else _uses_of_alias(macro, unit)
+    if uses is None or macro.name in unit.defines:
         return
-    edits = [replace(macro.anchor, "STD_TORCH_CHECK"), *braces_before_else(macro.statement, unit)]
-    condition = macro.args[0]
-    if len(macro.args) == 1 and "__VA_ARGS__" not in condition.text:
-        words = ("Expected ", " to be true, but got false.")
-        words = ("", " INTERNAL ASSERT FAILED") if macro.name in _ASSERTS else words
-        edits.append(replace(condition.span.after, f", {stringified(condition, macro, *words)}"))
+    edits = [replace(macro.anchor, "STD_TORCH_CHECK")]
+    for use in uses:
+        edits += braces_before_else(use.statement, unit)
+        if len(use.args) == 1 and "__VA_ARGS__" not in use.args[0].text:
+            words = ("Expected ", " to be true, but got false.")
+            words = ("", " INTERNAL ASSERT FAILED") if macro.name in _ASSERTS else words
+            message = stringified(use.args[0], use, *words)
+            edits.append(replace(use.args[0].span.after, f", {message}"))
     yield fix(*edits)
     yield change(macro, PREFIX)
     if macro.name in _RAISED:
         yield lost_type(macro, _RAISED[macro.name])
     elif macro.name in _ASSERTS:
         yield change(macro, "a failed assertion no longer asks for a bug report to PyTorch")
+
+
+def _uses_of_alias(macro: Macro, unit: Unit) -> list[Macro] | None:
+    """The calls of `NAME`, if the macro is all that `#define NAME` stands for."""
+    define = macro.define
+    if not define or len(define.run) != 1 or define.params:
+        return None
+    return [use for path in unit.files for use in unit.macros_of(path, define.macro) if use.args]
 
 
 @on_macro("AT_ERROR")

@@ -45,11 +45,7 @@ def macro_constant(name: Name, unit: Unit) -> Iterator[Finding]:
 
 def _arguments(unit: Unit, macro: str, position: int) -> Iterator[str]:
     """What the macro is given there, less what other macros only hand on."""
-    for source in map(unit.source, unit.files):
-        for run in source.runs if macro in source.names else ():
-            for at in (at for at, token in enumerate(run.tokens) if token.text == macro):
-                outer = source.directive_at(run.tokens[at].start)
-                for first, last in run.split(at + 1, angles=False)[position : position + 1]:
-                    text = "".join(token.text for token in run.tokens[first : last + 1])
-                    if not outer or text not in outer.params:
-                        yield text
+    for use in (each for path in unit.files for each in unit.macros_of(path, macro)):
+        for argument in use.args[position : position + 1]:
+            if not use.define or argument.text not in use.define.params:
+                yield argument.text

@@ -90,9 +90,10 @@ def unported_condition(unit: Unit) -> Iterator[Finding]:
     for path in unit.files:
         for directive in unit.source(path).directives:
             for token in directive.run.tokens if directive.name.startswith(("if", "el")) else ():
-                if _BUILD_SWITCH.fullmatch(token.text) and token.text not in unit.defines:
+                place = Span(path, token.start, token.end)
+                is_known = token.text in unit.defines or place in unit.legacy_conditions
+                if _BUILD_SWITCH.fullmatch(token.text) and not is_known:
                     why = (
                         f"`{token.text}` describes torch's own build, which stable code cannot see"
                     )
-                    place = Span(path, token.start, token.end)
                     yield manual(place, why, "Test a macro that your own build defines.")
