@@ -172,8 +172,9 @@ class Walker:
 
     def _note_definition(self, function: Node) -> None:
         cursor = function.cursor
-        if function.file == self.unit.path and cursor.is_definition():
-            if cursor.linkage.name == "EXTERNAL":
+        if function.file in self.unit.files and cursor.is_definition():
+            is_shared = function.file == self.unit.path or not cursor.is_function_inlined()
+            if is_shared and cursor.linkage.name == "EXTERNAL":
                 signature = cursor.type.get_canonical().spelling
                 for name in _SAME_IN_STABLE:
                     signature = signature.replace(name, "")

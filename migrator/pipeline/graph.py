@@ -78,3 +78,13 @@ class Graph:
         pattern = re.compile(rf"\b(?:{'|'.join(map(re.escape, words))})\b\s*[(<,);]")
         texts = ((path, self._project.text(path)) for path in among)
         return {p for p, text in texts if any(w in text for w in words) and pattern.search(text)}
+
+    def including_definitions(self, paths: Iterable[str]) -> set[str]:
+        """The sources that include a header which may define what those sources still lack."""
+        needed = (name for path in paths for name in self._analyses[path].links.needed)
+        words = {name.rpartition("::")[2] for name in needed if not self._definers[name]}
+        if not words:
+            return set()
+        pattern = re.compile(rf"\b(?:{'|'.join(map(re.escape, words))})\s*\([^;{{}}]*\)\s*{{")
+        headers = (path for path in self._project.code if not language_of(path))
+        return self._sources(path for path in headers if pattern.search(self._project.text(path)))

@@ -100,7 +100,9 @@ class Planner:
             wanted = reached - set(self._found)
             if not wanted:
                 unseen = (path for path in project.sources if path not in self._found)
-                wanted = graph.legacy(graph.mentioning(reached & set(self._analyses), unseen))
+                parsed = reached & set(self._analyses)
+                found = graph.mentioning(parsed, unseen) | graph.including_definitions(parsed)
+                wanted = graph.legacy(found) - set(self._found)
             if not wanted:
                 break
             self._analyse(sorted(wanted))

@@ -38,6 +38,28 @@ def test_callers_of_a_function_whose_signature_changes_move_with_it(tmp_path):
     assert changed(outcome) == {"a.cpp", "b.cpp", "helper.cpp", "helper.h"}
 
 
+def test_a_source_that_includes_a_definition_moves_with_its_caller(tmp_path):
+    files = {"helper.h": HELPER_H, "body.h": HELPER_CPP.replace('"helper.h"', "<ATen/ATen.h>")}
+    files |= {"a.cpp": op("a", "dense(x);", ["helper.h"]), "unit.cpp": '#include "body.h"\n'}
+    outcome = preview(tmp_path, files | {"c.cpp": op("c")}, "a")
+    assert changed(outcome) - {"unit.cpp"} == {"a.cpp", "helper.h", "body.h"}
+
+
+def test_a_definition_that_a_person_has_ported_is_not_missing(tmp_path):
+    stable = "#include <torch/csrc/stable/tensor.h>\nusing torch::stable::Tensor;\n"
+    files = {"helper.h": HELPER_H, "a.cpp": op("a", "dense(x);", ["helper.h"])}
+    assert [each.rule for each in preview(tmp_path, files).blockers] == ["missing-definition"]
+    files["helper.cpp"] = stable + "Tensor dense(const Tensor& x) { return x; }\n"
+    assert preview(tmp_path, files).blockers == ()
+
+
+def test_a_missing_definition_that_only_some_builds_call_is_a_note(tmp_path):
+    call = "\n#ifdef WITH_DENSE\ndense(x);\n#endif\n"
+    outcome = preview(tmp_path, {"helper.h": HELPER_H, "a.cpp": op("a", call, ["helper.h"])})
+    found = [each for each in outcome.messages if each.rule == "missing-definition"]
+    assert [(each.path, each.blocks) for each in found] == [("helper.h", False)]
+
+
 def test_a_user_of_an_edited_inline_function_moves_too(tmp_path):
     header = (
         "#pragma once\n#include <ATen/ATen.h>\ninline int rank(at::Tensor x) { return x.dim(); }\n"
