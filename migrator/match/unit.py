@@ -96,7 +96,9 @@ class Unit:
     @cached_property
     def defines(self) -> dict[str, Directive]:
         """The project's own macros, less the fallbacks that ATen's own definition switched off."""
-        tested = set(self.legacy_conditions.values())
+        tested = {
+            x for x in self.legacy_conditions.values() if x.startswith(("AT_", "C10_", "TORCH_"))
+        }
         return {
             each.macro: each
             for path in self.tree.texts
@@ -105,19 +107,22 @@ class Unit:
         }
 
     @cached_property
-    def legacy_conditions(self) -> dict[Span, str]:
-        """Each macro that an `#if` tests, that ATen defines and that the stable headers do not."""
-        tree = self.tree
+    def tested_macros(self) -> dict[Span, str]:
+        """Each name that an `#if` tests, with the file that defines it there, or ""."""
         return {
-            Span(path, token.start, token.end): token.text
-            for path in sorted(tree.included().intersection(self.files))
+            Span(path, token.start, token.end): self.tree.macro_home(path, token.start)
+            for path in sorted(self.tree.included().intersection(self.files))
             for directive in self.source(path).directives
             if directive.name.startswith(("if", "el"))
             for token in directive.run.tokens
             if token.kind == "name"
-            and tree.is_legacy(tree.macro_home(path, token.start))
-            and not self.surface.has(token.text)
         }
+
+    @cached_property
+    def legacy_conditions(self) -> dict[Span, str]:
+        """The names of the tested macros that ATen defines and the stable headers do not."""
+        places = (place for place, home in self.tested_macros.items() if self.tree.is_legacy(home))
+        return {x: self.text(x) for x in places if not self.surface.has(self.text(x))}
 
     @cached_property
     def skipped(self) -> list[Span]:

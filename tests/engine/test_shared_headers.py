@@ -42,3 +42,24 @@ def test_a_header_still_brings_the_cuda_runtime_that_its_includer_uses(tmp_path,
     harness.port_cleanly(harness.make_project(tmp_path, files), flags=("-DWITH_CUDA",))
     assert "WITH_CUDA\n#include <cuda_runtime.h>\n#endif" in (tmp_path / "utils.h").read_text()
     harness.compile_stable(tmp_path, *flags)
+
+
+def test_a_headers_fallbacks_stay_for_a_source_without_torch(tmp_path):
+    header = """
+        #ifndef TORCH_CHECK
+        #define TORCH_CHECK(...)
+        #endif
+        #ifndef LOG
+        #define LOG(level) level
+        #endif
+    """
+    files = {
+        "compat.h": header,
+        "a.cpp": op("a", 'TORCH_CHECK(x.dim() == 1, "not a vector");', ["compat.h"]),
+        "plain.cpp": '#include "compat.h"\nint level = LOG(1);\n',
+    }
+    outcome = harness.port_cleanly(harness.make_project(tmp_path, files))
+    assert "STD_TORCH_CHECK(x.dim() == 1" in (tmp_path / "a.cpp").read_text()
+    reported = [each.text for each in outcome.messages if each.rule == "macro-condition"]
+    assert reported == ["the project's own `LOG` takes the place of ATen's"]
+    harness.compile_stable(tmp_path)

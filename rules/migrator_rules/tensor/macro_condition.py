@@ -1,7 +1,9 @@
 """Ports an `#if` that tests one of ATen's macros, which the stable headers do not define.
 
-Left alone, it would take its other branch in silence. A fallback for a torch that lacks the macro
-is removed, since its uses are ported. Any other such test needs a person.
+Left alone, it would take its other branch in silence. A fallback for a torch that lacks an `AT_`,
+`C10_` or `TORCH_` macro is not used: the macro is ported as ATen's. In a header it stays, for the
+other includers. A fallback for any other name takes over, which is reported. Any other such test
+needs a person. A test of Python's, CUB's or Thrust's version gets the header that ATen brought.
 
 Before:
 
@@ -19,17 +21,34 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Finding, Source, Span, Unit, fix, manual, on_text, remove
+from migrator.api import Finding, Source, Span, Unit, change, fix, manual, on_text, remove
+
+_VERSION_HEADERS = {
+    "/patchlevel.h": "<Python.h>",
+    "/cub/version.cuh": "<cub/version.cuh>",
+    "/thrust/version.h": "<thrust/version.h>",
+}
+
+
+@on_text()
+def library_version(unit: Unit) -> Iterator[Finding]:
+    for place, home in unit.tested_macros.items():
+        for file, header in _VERSION_HEADERS.items():
+            if home.endswith(file):
+                yield fix(at=place, includes=[header])
 
 
 @on_text()
 def macro_condition(unit: Unit) -> Iterator[Finding]:
     for place, name in unit.legacy_conditions.items():
-        if fallback := _fallback(unit.source(place.path), place, name):
-            yield fix(remove(fallback))
-        else:
+        fallback = _fallback(unit.source(place.path), place, name)
+        if not fallback:
             why = f"`{name}` comes from ATen's headers, so a port would switch this #if"
             yield manual(place, why, "Keep the branch that today's torch takes, and drop the test.")
+        elif name in unit.defines:
+            yield change(place, f"the project's own `{name}` takes the place of ATen's")
+        elif place.path == unit.path:
+            yield fix(remove(fallback))
 
 
 def _fallback(source: Source, place: Span, name: str) -> Span | None:
