@@ -42,6 +42,17 @@ def needed_headers(text: str, language: str, *, complete: bool = False) -> set[s
     }
 
 
+def opens_std(text: str) -> bool:
+    return "std" in text and bool(re.search(r"\busing\s+namespace\s+std\b", bare_code(text)))
+
+
+def bare_std_headers(text: str) -> set[str]:
+    """What code under `using namespace std` needs for the names that it leaves unqualified."""
+    used = re.findall(r"(?<![\w.>:])(\w+)(?=\s*(?:[<(]|::)|\s+\w)", bare_code(text))
+    listing = " ".join(f"std::{name}(" for name in set(used))
+    return {header for header in _named_headers(listing) if not _rows()[header].get("implied")}
+
+
 def is_device_header(header: str) -> bool:
     return bool(_rows().get(header, {}).get("device"))
 

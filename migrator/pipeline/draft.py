@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from migrator.compose import includes, marks
 from migrator.compose.composer import compose
 from migrator.compose.formatting import format_changes
-from migrator.compose.needs import is_device_header, needed_headers
+from migrator.compose.needs import bare_std_headers, is_device_header, needed_headers, opens_std
 from migrator.compose.support import SupportHeader
 from migrator.discover.files import language_of
 from migrator.discover.includes import is_legacy_header
@@ -77,6 +77,8 @@ class Draft:
         helpers: list[Helper | str] = [h for finding in self.findings for h in finding.helpers]
         lost: dict[str, set[str]] = {}
         lent = self._lent_cuda_headers(closures)
+        for path, header in self._headers_of_opened_std(closures, files, touched):
+            lent[path].add(header)
         for path in sorted(touched):
             text = workspace.read(path)
             helpers += self._support.used_in(text)
@@ -109,6 +111,18 @@ class Draft:
                 needed -= self._port.project.includes.external(self.workspace, source)
                 lent[lenders[0]].update(filter(is_device_header, needed))
         return lent
+
+    def _headers_of_opened_std(
+        self, closures: Mapping[str, list[str]], files: set[str], touched: set[str]
+    ) -> Iterator[tuple[str, str]]:
+        """A header that needs no edit leaves its includes to the source."""
+        read = self.workspace.read
+        for source, closure in closures.items():
+            if any(opens_std(read(path)) for path in closure):
+                for path in files.intersection(closure):
+                    needed = bare_std_headers(read(path))
+                    needed -= self._port.project.includes.external(self.workspace, path)
+                    yield from ((path if path in touched else source, each) for each in needed)
 
     def _with_includes(
         self,

@@ -63,3 +63,15 @@ def test_a_headers_fallbacks_stay_for_a_source_without_torch(tmp_path):
     reported = [each.text for each in outcome.messages if each.rule == "macro-condition"]
     assert reported == ["the project's own `LOG` takes the place of ATen's"]
     harness.compile_stable(tmp_path)
+
+
+def test_the_standard_library_stays_in_reach_of_a_using_directive(tmp_path):
+    body = "map<int, bitset<2>> m; set<int> s; cout << accumulate(s.begin(), s.end(), 0) << endl;"
+    body += "int stack = 0, list = stack;"
+    files = {
+        "common.h": "#include <vector>\nusing namespace std;\n",
+        "a.cpp": op("a", body, ["common.h"]),
+    }
+    harness.port_cleanly(harness.make_project(tmp_path, files))
+    assert "<stack>" not in (tmp_path / "a.cpp").read_text()
+    harness.compile_stable(tmp_path)
