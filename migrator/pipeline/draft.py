@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
-from migrator.compose import includes, marks
+from migrator.compose import marks
 from migrator.compose.composer import compose
 from migrator.compose.formatting import format_changes
-from migrator.compose.needs import bare_std_headers, is_device_header, needed_headers, opens_std
 from migrator.compose.support import SupportHeader
-from migrator.discover.files import language_of
-from migrator.discover.includes import is_legacy_header
 from migrator.match import registry
-from migrator.match.finding import Finding, Helper
+from migrator.match.finding import Finding
 from migrator.match.port import Port
-from migrator.match.span import Span
 from migrator.outcome import Level
+from migrator.pipeline.include_placer import IncludePlacer
 
 INCLUDES_ORDER = 80
-_UMBRELLAS = {f"torch/{name}.h" for name in ("extension", "torch", "all", "script")}
-_UNDER_UMBRELLAS = {"ATen/ATen.h", "torch/types.h"}
 
 
 class Draft:
@@ -41,7 +35,7 @@ class Draft:
         """Afterwards, `late` holds the blockers that only the whole draft could show."""
         handlers = registry.handlers(self._rules, "project")
         self._run([each for each in handlers if each.trigger.order < INCLUDES_ORDER])
-        self._place_includes()
+        IncludePlacer(self._port, self._support, self.findings).run()
         self._run([each for each in handlers if each.trigger.order >= INCLUDES_ORDER])
         format_changes(self.workspace)
         for path in self._port.unfinished:
@@ -54,112 +48,3 @@ class Draft:
             ]
             self.findings += found
             self.late += [finding for finding in found if finding.level is Level.MANUAL]
-
-    def _place_includes(self) -> None:
-        port, workspace = self._port, self.workspace
-        own = set(port.project.code) | set(workspace.edited)
-        closures = {
-            source: [p for p in port.project.includes.closure(workspace, source) if p in own]
-            for source in port.sources
-        }
-        unfinished = {path for source in port.unfinished for path in closures[source]}
-        files = {path for closure in closures.values() for path in closure} - {self._support.path}
-        touched = {
-            path
-            for path in files
-            if path in port.sources
-            or path in workspace.edited
-            or includes.legacy_includes(workspace.read(path))
-        }
-        by_file: dict[str, list[Finding]] = {path: [] for path in touched}
-        for finding in self.findings:
-            by_file.get(finding.span.path, []).append(finding)
-        helpers: list[Helper | str] = [h for finding in self.findings for h in finding.helpers]
-        lost: dict[str, set[str]] = {}
-        lent = self._lent_cuda_headers(closures)
-        for path, header in self._headers_of_opened_std(closures, files, touched):
-            lent[path].add(header)
-        for path in sorted(touched):
-            text = workspace.read(path)
-            helpers += self._support.used_in(text)
-            # A header that needs no edit may lean on what its includer brought in.
-            leaning = [p for p in closures.get(path, ()) if p in files and p not in touched]
-            legacy = includes.legacy_includes(text)
-            extra = {name.strip("<>") for finding in by_file[path] for name in finding.includes}
-            uses_helpers = any(finding.helpers for finding in by_file[path])
-            text = self._with_includes(
-                path, leaning, extra | lent[path], uses_helpers, path in unfinished
-            )
-            if path not in unfinished:
-                text = marks.mark_finished(text)
-                lost[path] = {each.header for each in legacy}
-            workspace.write(path, text)
-            if legacy and path in port.project.code:
-                span = Span(path, *_first_include(port.project.text(path)))
-                self.findings.append(Finding(Level.FIX, span, rule="includes"))
-        self._support.add(workspace, helpers)
-        self._repay(lost)
-
-    def _lent_cuda_headers(self, closures: Mapping[str, list[str]]) -> dict[str, set[str]]:
-        """By file: CUDA's headers that its ATen includes brought for a source's other files."""
-        read, lent = self.workspace.read, defaultdict[str, set[str]](set)
-        for source, closure in closures.items():
-            lenders = [path for path in closure if includes.brings_cuda(read(path))]
-            if lenders and language_of(source) != "cuda":
-                others = (path for path in closure if path not in (*lenders, self._support.path))
-                needed = {name for path in others for name in needed_headers(read(path), "c++")}
-                needed -= self._port.project.includes.external(self.workspace, source)
-                lent[lenders[0]].update(filter(is_device_header, needed))
-        return lent
-
-    def _headers_of_opened_std(
-        self, closures: Mapping[str, list[str]], files: set[str], touched: set[str]
-    ) -> Iterator[tuple[str, str]]:
-        """A header that needs no edit leaves its includes to the source."""
-        read = self.workspace.read
-        for source, closure in closures.items():
-            if any(opens_std(read(path)) for path in closure):
-                for path in files.intersection(closure):
-                    needed = bare_std_headers(read(path))
-                    needed -= self._port.project.includes.external(self.workspace, path)
-                    yield from ((path if path in touched else source, each) for each in needed)
-
-    def _with_includes(
-        self,
-        path: str,
-        leaning: Iterable[str],
-        extra: set[str],
-        uses_helpers: bool,
-        keep_legacy: bool,
-    ) -> str:
-        workspace, support = self.workspace, self._support
-        text = workspace.read(path)
-        language = language_of(path) or ("cuda" if path.endswith(".cuh") else "c++")
-        headers = needed_headers(text, language) | extra
-        for header in leaning:
-            other = workspace.read(header)
-            there = self._port.project.includes.external(workspace, header)
-            headers |= needed_headers(other, language) - there
-        uses_helpers = uses_helpers or bool(support.used_in(text))
-        local = includes.relative_include(path, support.path) if uses_helpers else ""
-        return includes.place_includes(
-            text, headers, local, keep_legacy=keep_legacy, has_cuda=language == "cuda"
-        )
-
-    def _repay(self, lost: Mapping[str, set[str]]) -> None:
-        """Gives each legacy source the ATen headers that it used to get through a ported header."""
-        project, workspace = self._port.project, self.workspace
-        for header, names in lost.items():
-            if not names or language_of(header):
-                continue
-            for source in set(project.includers(header)) - set(self._port.sources):
-                have = set(filter(is_legacy_header, project.includes.external(workspace, source)))
-                owed = names - have - (_UNDER_UMBRELLAS if have & _UMBRELLAS else set())
-                if owed:
-                    workspace.write(source, includes.add_includes(workspace.read(source), owed))
-                    self.findings.append(Finding(Level.FIX, Span(source, 0, 0), rule="includes"))
-
-
-def _first_include(text: str) -> tuple[int, int]:
-    found = includes.legacy_includes(text)
-    return (found[0].start, found[-1].end) if found else (0, 0)
