@@ -48,7 +48,7 @@ def same(both, name, *arguments):
     return new
 
 
-@pytest.mark.parametrize("which", range(24))
+@pytest.mark.parametrize("which", range(25))
 def test_a_failed_check_keeps_its_message(both, which):
     x, y = torch.ones(2, 3).t(), torch.ones(4, dtype=torch.double)
     assert same(both, "fail", which, x, y).startswith("error: ")

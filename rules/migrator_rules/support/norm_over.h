@@ -7,7 +7,9 @@ inline torch::stable::Tensor norm_over(
     bool keepdim) {
   STD_TORCH_CHECK(
       stable_compat::number_kind(self) >= NumberKind::Floating,
-      "norm(): input dtype should be either floating point or complex");
+      "norm(): input dtype should be either floating point or complex. Got ",
+      self.scalar_type(),
+      " instead.");
   const int64_t rank = self.dim();
   std::vector<int64_t> reduced = dims ? dims->vec() : std::vector<int64_t>();
   if (reduced.empty() || rank == 0) {
