@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from migrator.discover.registrations import MARKS, Handover, Registration, read_body, read_file
 from migrator.lex.run import Run
@@ -17,13 +18,19 @@ def read_all(paths: Sequence[str], text_of: _Lookup, module_of: _Lookup) -> list
     for path in paths:
         text = text_of(path)
         if any(mark in text for mark in MARKS):
-            found += read_file(path, text, module_of(path) if "PYBIND11_MODULE" in text else "")
+            found += _read_once(path, text, module_of(path) if "PYBIND11_MODULE" in text else "")
     followed: set[Handover] = set()
     for each in found:
         if isinstance(each, Handover) and each not in followed:
             followed.add(each)
             found += _follow(each, paths, text_of, module_of)
     return list(dict.fromkeys(each for each in found if isinstance(each, Registration)))
+
+
+@lru_cache(maxsize=4096)
+def _read_once(path: str, text: str, module: str) -> tuple[Registration | Handover, ...]:
+    """Rules ask again for each op, and few files have changed in between."""
+    return tuple(read_file(path, text, module))
 
 
 def _follow(
