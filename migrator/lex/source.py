@@ -72,6 +72,11 @@ class Source:
     def includes(self) -> list[Directive]:
         return [directive for directive in self.directives if directive.header]
 
+    @property
+    def conditions(self) -> list[Directive]:
+        """Each #if, #elif and #else, in all their spellings."""
+        return [each for each in self.directives if each.name.startswith(("if", "el"))]
+
     @cached_property
     def openmp(self) -> list[Run]:
         """The clauses of each `#pragma omp`. They hold expressions, and no parse types them."""
@@ -100,6 +105,13 @@ class Source:
                 if directive.name != "endif":
                     chains.append((*chain, directive))
         return sorted(found, key=lambda branch: branch.start)
+
+    def branches_at(self, offset: int) -> list[Branch]:
+        """Those round the offset, from the outermost."""
+        return [branch for branch in self.branches if branch.start <= offset < branch.end]
+
+    def is_guard(self, branch: Branch) -> bool:
+        return bool(self.guard) and branch.chain[0] is self.guard[0]
 
     def directive_at(self, offset: int) -> Directive | None:
         index = bisect_right(self._directive_starts, offset) - 1

@@ -112,8 +112,7 @@ class Unit:
         return {
             Span(path, token.start, token.end): self.tree.macro_home(path, token.start)
             for path in sorted(self.tree.included().intersection(self.files))
-            for directive in self.source(path).directives
-            if directive.name.startswith(("if", "el"))
+            for directive in self.source(path).conditions
             for token in directive.run.tokens
             if token.kind == "name"
         }

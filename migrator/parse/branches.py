@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from migrator.lex.source import Branch, Directive, Source
+from migrator.lex.source import Directive, Source
 
 # The compiler's and torch's own: no build of this file with the installed torch flips them.
 _FIXED = re.compile(r"__cplusplus|__has_\w+|TORCH_(VERSION|TARGET|FEATURE|ABI)\w*|true|false")
@@ -19,18 +19,14 @@ Settings = dict[str, str | None]  # None: undefined
 def flags_for(source: Source, offset: int) -> tuple[str, ...] | None:
     """The -D and -U flags that make the offset active, or None if none can be found."""
     settings: Settings = {}
-    for branch in source.branches:
-        if branch.start <= offset < branch.end and not _is_guard(source, branch):
+    for branch in source.branches_at(offset):
+        if not source.is_guard(branch):
             for directive in branch.chain:
                 needed = _settings(directive, directive is branch.chain[-1])
                 if needed is None:
                     return None
                 settings.update(needed)
     return tuple(_flags(settings))
-
-
-def _is_guard(source: Source, branch: Branch) -> bool:
-    return bool(source.guard) and branch.chain[0] is source.guard[0]
 
 
 def _flags(settings: Settings) -> Iterator[str]:

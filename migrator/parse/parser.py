@@ -164,7 +164,7 @@ def _shim_switches(language: str, texts: list[str]) -> list[str]:
     """torch hides its device shims without these. A project that tests the macro decides itself."""
     if language == "objective-c++":
         return ["-DUSE_MPS", "-UUSE_CUDA"]  # the build's defines are those of a CUDA build
-    tests = (d for text in texts for d in lex(text).directives if d.name.startswith(("if", "el")))
+    tests = (each for text in texts for each in lex(text).conditions)
     decides = any(token.text == "USE_CUDA" for each in tests for token in each.run.tokens)
     return [] if decides and language != "cuda" else ["-DUSE_CUDA"]
 

@@ -71,5 +71,4 @@ def missing_definition(port: Port) -> Iterator[Finding]:
 
 def _is_conditional(use: Span, port: Port) -> bool:
     source = lex(port.project.text(use.path))
-    branches = (each for each in source.branches if each.chain[0] not in source.guard)
-    return any(each.start <= use.start < each.end for each in branches)
+    return not all(map(source.is_guard, source.branches_at(use.start)))

@@ -117,8 +117,7 @@ def _calls_cuda(port: Port, sources: list[Source], support: SupportHeader) -> bo
 
 def _tests(source: Source, macro: str) -> bool:
     """Whether the project's own code depends on the macro."""
-    tests = (each for each in source.directives if each.name.startswith(("if", "el")))
-    asked = ({token.text for token in each.run.tokens} for each in tests)
+    asked = ({token.text for token in each.run.tokens} for each in source.conditions)
     return any(macro in names and "__has_include" not in names for names in asked)
 
 

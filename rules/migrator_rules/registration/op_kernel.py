@@ -70,5 +70,5 @@ def untyped_kernel(unit: Unit) -> Iterator[Finding]:
 
 
 def _is_disabled(place: Span, unit: Unit) -> bool:
-    around = (b for b in unit.source(place.path).branches if b.start <= place.start < b.end)
+    around = unit.source(place.path).branches_at(place.start)
     return any([token.text for token in each.chain[-1].run.tokens] == ["0"] for each in around)

@@ -29,9 +29,9 @@ class Place(NamedTuple):
     @classmethod
     def of(cls, span: Span, unit: Unit) -> Place:
         source = unit.source(span.path)
-        around = (each for each in source.branches if each.start <= span.start < each.end)
+        around = (each for each in source.branches_at(span.start) if not source.is_guard(each))
         arms = tuple((each.chain[0].start, each.start) for each in around)
-        return cls(unit.module, span, arms[1:] if source.guard else arms)
+        return cls(unit.module, span, arms)
 
     def excludes(self, other: Place) -> bool:
         """Whether no build has both."""

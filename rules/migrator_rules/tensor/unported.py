@@ -75,21 +75,22 @@ def _is_in_autograd_function(call: Call) -> bool:
 
 @on_macro("AT_*", "TORCH_*", "C10_*", "CAFFE_*", "THC*", "PYBIND11_*", fallback=True)
 def unported_macro(macro: Macro, unit: Unit) -> Iterator[Finding]:
-    known = macro.name in (*unit.defines, *_DEVICE_MACROS) or unit.surface.has(macro.name)
+    name = macro.name
+    known = name in unit.defines or name in _DEVICE_MACROS or unit.surface.has(name)
     if (
         macro.called
         and not known
         and (macro.anchor.path, macro.anchor.end) not in unit.coverage.own
     ):
-        yield _report(macro.name, macro.anchor)
+        yield _report(name, macro.anchor)
 
 
 @on_text()
 def unported_condition(unit: Unit) -> Iterator[Finding]:
     """A macro that ATen's headers no longer define would switch the branch in silence."""
     for path in unit.files:
-        for directive in unit.source(path).directives:
-            for token in directive.run.tokens if directive.name.startswith(("if", "el")) else ():
+        for directive in unit.source(path).conditions:
+            for token in directive.run.tokens:
                 place = Span(path, token.start, token.end)
                 is_known = token.text in unit.defines or place in unit.legacy_conditions
                 if _BUILD_SWITCH.fullmatch(token.text) and not is_known:

@@ -109,6 +109,6 @@ def _is_in_device_function(run: Run, index: int) -> bool:
 
 def _is_dead(place: Span, unit: Unit) -> bool:
     """In `#if 0`, or in the branch for another torch release than the installed one."""
-    around = (b for b in unit.source(place.path).branches if b.start <= place.start < b.end)
+    around = unit.source(place.path).branches_at(place.start)
     tests = [[token.text for token in each.run.tokens] for b in around for each in b.chain]
     return any(test in (["0"], ["1"]) or "TORCH_VERSION_MAJOR" in test for test in tests)
