@@ -14,11 +14,11 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from migrator.discover.files import language_of
-from migrator.discover.ops import choose_ops
-from migrator.discover.project import Project
-from migrator.parse.toolchain import CUDA_DEFINES, STANDINS, find_toolchain
-from migrator.request import Request
+from migrator.core.request import Request
+from migrator.cpp.parse.toolchain import CUDA_DEFINES, STANDINS, find_toolchain
+from migrator.model.files import language_of
+from migrator.model.ops import choose_ops
+from migrator.model.project import Project
 
 MIGRATE = [str(Path(sys.executable).with_name("migrate"))]
 PLAIN_PARSE = (

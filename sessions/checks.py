@@ -7,10 +7,11 @@ from sessions.builds import python
 
 @nox.session(python=False)
 def lint(session):
-    """Check style, formatting and types."""
+    """Check style, formatting, types and which package may import which."""
     python(session, "-m", "ruff", "check")
     python(session, "-m", "ruff", "format", "--check")
     python(session, "-m", "mypy")
+    session.run("lint-imports", "--no-cache", external=True)
 
 
 @nox.session(python=False)

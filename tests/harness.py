@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from migrator.discover.files import LANGUAGES
-from migrator.parse.toolchain import STANDINS, find_cuda, find_torch
-from migrator.pipeline import plan
-from migrator.request import Request
-from migrator.write import apply
+from migrator.core.request import Request
+from migrator.cpp.parse.toolchain import STANDINS, find_cuda, find_torch
+from migrator.engine.pipeline import plan
+from migrator.model.files import LANGUAGES
+from migrator.output.write import apply
 
 TORCH = find_torch()
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")

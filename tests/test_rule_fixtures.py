@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from migrator.match.registry import load_rules
+from migrator.engine.registry import load_rules
 from tests import harness
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures/rules").iterdir())

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 
-from migrator.match.registry import Rule, load_rules
-from migrator.surface import offered, tabled_releases
+from migrator.cpp.surface import offered, tabled_releases
+from migrator.engine.registry import Rule, load_rules
 from migrator_rules.tables import table
 from migrator_rules.tensor.rename import renames
 

@@ -8,7 +8,7 @@ import os
 import sys
 
 from migrator import __version__
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
 
 COMMANDS = {
     "op": "port the named ops, each with its backward, on all their backends",

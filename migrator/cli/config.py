@@ -5,14 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from migrator import textform
-from migrator.errors import MigrateError
+from migrator.core import textform
+from migrator.core.errors import MigrateError
 
 KEYS: dict[str, type] = {
     "project": str,
     "out": str,
     "backend": list,
     "target": str,
+    "bindings": str,
     "shader-dir": str,
     "build-dir": str,
     "partial": bool,

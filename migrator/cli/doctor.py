@@ -10,9 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from migrator import __version__
-from migrator.cache import cache_dir
 from migrator.cli import options
-from migrator.errors import MigrateError
+from migrator.core.cache import cache_dir
+from migrator.core.errors import MigrateError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,8 +44,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _torch() -> str:
-    from migrator.parse.toolchain import find_toolchain
-    from migrator.release import MPS_FLOOR
+    from migrator.core.release import MPS_FLOOR
+    from migrator.cpp.parse.toolchain import find_toolchain
 
     toolchain = find_toolchain()
     limit = f"; MPS code needs {MPS_FLOOR}" if toolchain.release < MPS_FLOOR else ""
@@ -59,7 +59,7 @@ def _libclang() -> str:
 
 
 def _system_headers() -> str:
-    from migrator.parse.pch import require_system_headers
+    from migrator.cpp.parse.pch import require_system_headers
 
     require_system_headers()
     return "found"
@@ -74,25 +74,25 @@ def _python_headers() -> str:
 
 
 def _cuda() -> str:
-    from migrator.parse.toolchain import find_cuda
+    from migrator.cpp.parse.toolchain import find_cuda
 
     return str(find_cuda() or "no toolkit; CUDA files are parsed against stand-in headers")
 
 
 def _clang_format() -> str:
-    from migrator.compose.formatting import clang_format
+    from migrator.engine.compose.formatting import clang_format
 
     return str(clang_format() or "missing; changed lines are left unformatted")
 
 
 def _rules() -> str:
-    from migrator.match.registry import load_rules, packs
+    from migrator.engine.registry import load_rules, packs
 
     return f"{len(load_rules())}, from {', '.join(pack.__name__ for pack in packs())}"
 
 
 def _project(args: argparse.Namespace) -> str:
-    from migrator.discover.project import Project
+    from migrator.model.project import Project
 
     project = Project(options.request_from(args))
     counts = f"{len(project.ops)} ops, {len(project.sources)} sources"

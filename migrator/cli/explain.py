@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from migrator.match.registry import find_rule
+    from migrator.engine.registry import find_rule
 
     rule = find_rule(args.rule)
     print(f"{rule.name} ({rule.subject})\n\n{rule.doc}")

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from migrator.cli.config import read_config
-from migrator.errors import MigrateError
-from migrator.release import Release
-from migrator.report import FORMATS
-from migrator.request import BACKENDS, Request
+from migrator.core.errors import MigrateError
+from migrator.core.release import Release
+from migrator.core.request import BACKENDS, BINDING_FORMS, Request
+from migrator.output.report import FORMATS
 
 
 def add_analysis_options(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +20,7 @@ def add_analysis_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--target", metavar="2.11", help="the oldest torch to run on; a hard limit for all backends"
     )
+    add("--bindings", choices=BINDING_FORMS, help="what a pybind11 module becomes (default: auto)")
     add("--select", action="append", metavar="RULE", help="run only these rules")
     add("--ignore", action="append", metavar="RULE", help="do not run these rules")
     add("--format", choices=FORMATS, help="how to print the result (default: text)")
@@ -74,6 +75,8 @@ def request_from(args: argparse.Namespace) -> Request:
         raise MigrateError(f"there is no backend {min(unknown)!r}; choose from cpu, cuda and mps")
     if setting(args, "jobs", 0) < 0:
         raise MigrateError("--jobs must not be negative")
+    if (bindings := setting(args, "bindings", "auto")) not in BINDING_FORMS:
+        raise MigrateError(f"there is no form {bindings!r} of bindings; choose auto, ops or pybind")
     target = setting(args, "target")
     return Request(
         root=root,
@@ -89,6 +92,7 @@ def request_from(args: argparse.Namespace) -> Request:
         flags=(*_config(args).get("flags", ()), *args.flags),
         include=tuple(_config(args).get("include", ())),
         exclude=tuple(_config(args).get("exclude", ())),
+        bindings=bindings,
     )
 
 

@@ -8,15 +8,15 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from migrator import report
 from migrator.cli import options
 from migrator.cli.progress import Progress, say
-from migrator.errors import MigrateError
-from migrator.pipeline import discover, plan
-from migrator.request import Request
+from migrator.core.errors import MigrateError
+from migrator.core.request import Request
+from migrator.engine.pipeline import discover, plan
+from migrator.output import report
 
 if TYPE_CHECKING:
-    from migrator.outcome import Outcome
+    from migrator.core.outcome import Outcome
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     writes = not (args.diff or args.check)
     out = None if args.commit or not writes else options.out_dir(args)
     if args.commit:
-        from migrator.commit import commit_ports
+        from migrator.output.commit import commit_ports
 
         outcome = commit_ports(request, say, preview)
     elif writes:
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
 def preview(request: Request) -> Outcome:
     with Progress() as progress:
         outcome = plan(request, progress)
-    from migrator.write import is_pending
+    from migrator.output.write import is_pending
 
     if is_pending(request.root):
         say("an earlier run was stopped while it wrote; the next run that writes restores the tree")
@@ -76,7 +76,7 @@ def preview(request: Request) -> Outcome:
 def _port(request: Request, out: Path | None) -> Outcome:
     discover(request)  # a mistyped name should not wait for the lock
 
-    from migrator import write
+    from migrator.output import write
 
     with write.locked(request.root, on_wait=say):
         for line in write.recover(request.root):
@@ -95,7 +95,7 @@ def _patch(outcome: Outcome, directory: Path) -> bytes:
     """It applies in the folder that -C names, also where the config puts the project below it."""
     from dataclasses import replace
 
-    from migrator.write.patch import unified
+    from migrator.output.write.patch import unified
 
     if not outcome.root.is_relative_to(directory):
         return unified(outcome.root, outcome.changes)

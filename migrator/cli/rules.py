@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from migrator.match.registry import load_rules
+    from migrator.engine.registry import load_rules
 
     rules = sorted(load_rules().values(), key=lambda rule: (rule.subject, rule.name))
     width = max(len(rule.name) for rule in rules)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
-from migrator import report
 from migrator.cli import options
 from migrator.cli.porting import preview
 from migrator.cli.progress import Progress
+from migrator.output import report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     if args.report:
         report.check_report_path(args.report)
     if args.check:
-        from migrator.pipeline.relapse import find_relapses
+        from migrator.engine.relapse import find_relapses
 
         with Progress() as progress:
             outcome = find_relapses(request, progress)

@@ -7,7 +7,7 @@ import sys
 
 from migrator.cli import options
 from migrator.cli.progress import say
-from migrator.request import Request
+from migrator.core.request import Request
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from migrator import write
+    from migrator.output import write
 
     request = options.request_from(args)
     if args.diff or args.check or not request.root.is_dir():
@@ -31,10 +31,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _consolidate(request: Request, *, diff: bool, check: bool) -> int:
-    from migrator import write
-    from migrator.discover.project import Project
-    from migrator.shaders.consolidate import consolidate, unported
-    from migrator.write.patch import unified
+    from migrator.metal.consolidate import consolidate, unported
+    from migrator.model.project import Project
+    from migrator.output import write
+    from migrator.output.write.patch import unified
 
     project = Project(request)
     summary = sys.stderr if diff else sys.stdout

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from migrator.cli.progress import say
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,9 +41,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from migrator import report
     from migrator.cli.options import out_dir, request_from
-    from migrator.report import evidence
+    from migrator.output import report
+    from migrator.output.report import evidence
     from migrator.verify import scratch, trees
     from migrator.verify.session import Options, Session
 

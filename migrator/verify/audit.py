@@ -11,10 +11,10 @@ from torch_abi_audit import inspect_extension
 from torch_abi_audit.demangle import demangle_symbol
 from torch_abi_audit.torch_abi import classify_symbols
 
-from migrator.errors import MigrateError
-from migrator.report.layout import some
+from migrator.core.errors import MigrateError
+from migrator.core.verification import LibraryAudit
+from migrator.output.report.layout import some
 from migrator.verify.build import Build
-from migrator.verify.results import LibraryAudit
 
 # Only code that still offers ops or functions in the legacy way needs these.
 _LEGACY_ENTRY = re.compile(

@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from itertools import dropwhile
 from pathlib import Path
 
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
 from migrator.verify import scratch, trees
 
 # Variables that differ between two runs from one shell, and that no build reads.

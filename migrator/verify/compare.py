@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import torch
 
+from migrator.core.verification import Difference
 from migrator.verify.messages import Rewordings, alert_name, core
 from migrator.verify.observation import Observation, distance, epsilon, rounding_limit
-from migrator.verify.results import Difference
 
 ALERT = "determinism alert"
 _NOISE_MARGIN = 4  # a few repeats do not show the whole spread

@@ -10,12 +10,12 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from migrator.discover.project import Project
-from migrator.errors import MigrateError
-from migrator.outcome import FileChange, Floor, OpStatus, Outcome, State
-from migrator.pipeline import plan
-from migrator.release import Release
-from migrator.request import BACKENDS, Request
+from migrator.core.errors import MigrateError
+from migrator.core.outcome import FileChange, Floor, OpStatus, Outcome, State
+from migrator.core.release import Release
+from migrator.core.request import BACKENDS, Request
+from migrator.engine.pipeline import plan
+from migrator.model.project import Project
 from migrator.verify import scratch
 from migrator.verify.trees import Tree
 

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import torch
 
+from migrator.core.verification import Difference, OpResult, Verdict
 from migrator.verify.compare import ALERT, Comparison, Tolerance, compare
 from migrator.verify.messages import Rewordings, alert_name, core
 from migrator.verify.replay import Case, Replay
-from migrator.verify.results import Difference, OpResult, Verdict
 from migrator.verify.schemas import serves_the_same_calls, without_result_names
 from migrator.verify.variants import AS_RECORDED, Mode
 

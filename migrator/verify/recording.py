@@ -7,7 +7,7 @@ import zipfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
 
 FORMAT = 1
 _MANIFEST = "manifest.json"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
 from migrator.verify import scratch
 from migrator.verify.build import Build, BuildError, log_tail, python
 from migrator.verify.job import Inventory, Job

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from migrator.cache import cache_dir
-from migrator.errors import MigrateError
+from migrator.core.cache import cache_dir
+from migrator.core.errors import MigrateError
 from migrator.verify.trees import WORK_MARKER
 
 

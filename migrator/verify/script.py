@@ -8,9 +8,9 @@ from pathlib import Path
 import torch
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from migrator.report.escape import one_line
+from migrator.core.verification import Difference
+from migrator.output.report.escape import one_line
 from migrator.verify.replay import Case, Replay
-from migrator.verify.results import Difference
 from migrator.verify.schemas import determinism_flag
 from migrator.verify.variants import Mode
 

@@ -8,15 +8,15 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from migrator.discover.project import Project
-from migrator.errors import MigrateError
-from migrator.report.layout import count, some
-from migrator.request import Request
+from migrator.core.errors import MigrateError
+from migrator.core.request import Request
+from migrator.core.verification import LibraryAudit, OpResult, Verification
+from migrator.model.project import Project
+from migrator.output.report.layout import count, some
 from migrator.verify import runs, scratch, trees
 from migrator.verify.audit import audit
 from migrator.verify.build import Build, BuildError, log_tail, python
 from migrator.verify.recording import Recording
-from migrator.verify.results import LibraryAudit, OpResult, Verification
 from migrator.verify.trees import Tree
 from migrator.verify.unbuilt import devices_with_sources, unbuilt_kernels
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from migrator.commit.git import TRAILER, git, in_repository, listed, succeeds
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
+from migrator.output.commit.git import TRAILER, git, in_repository, listed, succeeds
 
 WORK_MARKER = ".migrate-verify"
 LIBRARY_SUFFIXES = (".so", ".dylib", ".pyd")

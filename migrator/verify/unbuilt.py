@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from migrator.discover.project import Project
+from migrator.model.project import Project
 from migrator.verify.job import Inventory
 
 _DEVICE_OF_SUFFIX = {".cu": "cuda", ".mm": "mps"}

@@ -5,11 +5,12 @@ from functools import cache
 
 import torch
 
-from migrator.parse.toolchain import find_toolchain
+from migrator.core.errors import CannotPort
+from migrator.cpp.parse.toolchain import find_toolchain
 from migrator_rules.aten.ops.cpp_types import OPTIONS
 from migrator_rules.aten.ops.form import Form, forms
 from migrator_rules.aten.ops.schema import catalog
-from migrator_rules.aten.ops.wrapper import Unreachable, Wrapper, wrap
+from migrator_rules.aten.ops.wrapper import Wrapper, wrap
 
 CATALOG = catalog(find_toolchain().include)
 
@@ -120,7 +121,7 @@ def make_case(schema):
     form = next(forms(schema, CATALOG))
     try:
         wrapper = wrap(form, CATALOG)
-    except Unreachable:
+    except CannotPort:
         return None
     needed = [
         at

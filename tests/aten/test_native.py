@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from migrator.parse.toolchain import find_toolchain
-from migrator.release import DEFAULT_FLOOR, Release
-from migrator.surface import offered
+from migrator.core.release import DEFAULT_FLOOR, Release
+from migrator.cpp.parse.toolchain import find_toolchain
+from migrator.cpp.surface import offered
 from migrator_rules.aten.ops import reach
 from migrator_rules.aten.ops.form import forms
 from migrator_rules.aten.ops.native import Given, native_name

@@ -5,8 +5,8 @@ import re
 import pytest
 from clang.cindex import CursorKind, Index, TranslationUnit
 
-from migrator.match.types import Type
-from migrator.parse.toolchain import find_toolchain
+from migrator.cpp.parse.toolchain import find_toolchain
+from migrator.cpp.typed.types import Type
 from migrator_rules.aten.ops.form import resolve
 from tests.aten.samples import CATALOG
 

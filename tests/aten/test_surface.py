@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from migrator.errors import MigrateError
-from migrator.parse.toolchain import find_toolchain
-from migrator.release import Release
-from migrator.surface import Surface, offered, tabled_releases
-from migrator.surface.generate import read_table, release_of
-from migrator.surface.table import TABLES
+from migrator.core.errors import MigrateError
+from migrator.core.release import Release
+from migrator.cpp.parse.toolchain import find_toolchain
+from migrator.cpp.surface import Surface, offered, tabled_releases
+from migrator.cpp.surface.generate import read_table, release_of
+from migrator.cpp.surface.table import TABLES
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from migrator.api import Helper
-from migrator.compose.support import SupportHeader
-from migrator.release import DEFAULT_FLOOR
-from migrator.workspace import Workspace
+from migrator.core.release import DEFAULT_FLOOR
+from migrator.core.workspace import Workspace
+from migrator.engine.compose.support import SupportHeader
 from migrator_rules.aten.ops.form import forms
 from migrator_rules.aten.ops.lowering import lower
 from tests import harness

@@ -4,14 +4,14 @@ import subprocess
 from dataclasses import dataclass
 from textwrap import dedent
 
-from migrator.discover.build import read_build
-from migrator.discover.project import Project
-from migrator.match import registry
-from migrator.match.port import Port
-from migrator.pipeline.floors import backend_of, floor_of
-from migrator.request import Request
-from migrator.workspace import Workspace
-from migrator.write import apply
+from migrator.build.reading import read_build
+from migrator.core.request import Request
+from migrator.core.workspace import Workspace
+from migrator.engine import registry
+from migrator.engine.floors import backend_of, floor_of
+from migrator.engine.port import Port
+from migrator.model.project import Project
+from migrator.output.write import apply
 from tests.write.trees import make
 
 LEGACY = "#include <ATen/ATen.h>\n"

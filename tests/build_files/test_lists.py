@@ -5,8 +5,8 @@ from textwrap import dedent
 import pytest
 from torch.utils.hipify.hipify_python import get_hip_file_path
 
-from migrator.match.analysis import Analysis
-from migrator.match.walker import Links
+from migrator.engine.analysis import Analysis
+from migrator.engine.walker import Links
 from migrator_rules.build.entries import rocm_twin
 from tests.build_files.ports import LEGACY, PIN_2_11, STABLE, port_build
 

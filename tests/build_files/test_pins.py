@@ -2,7 +2,7 @@
 
 import pytest
 
-from migrator.release import Release
+from migrator.core.release import Release
 from tests.build_files.ports import LEGACY, PIN_2_11, PIN_2_14, STABLE, port_build
 from tests.write.trees import contents
 

@@ -4,9 +4,9 @@ import ast
 
 import pytest
 
-from migrator.errors import MigrateError
-from migrator.pyedit import PythonFile, items_of
-from migrator.workspace import Workspace
+from migrator.core.errors import MigrateError
+from migrator.core.workspace import Workspace
+from migrator.python.editing import PythonFile, items_of
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from migrator.discover.build import read_build
-from migrator.discover.buildscripts.cmake_syntax import commands
-from migrator.errors import MigrateError
-from migrator.release import Release
-from migrator.workspace import Workspace
+from migrator.build.reading import read_build
+from migrator.build.scripts.cmake_syntax import commands
+from migrator.core.errors import MigrateError
+from migrator.core.release import Release
+from migrator.core.workspace import Workspace
 from tests.write.trees import make
 
 SOURCES = ["csrc/op.cpp", "csrc/cpu/op.cpp", "csrc/cuda/op.cu", "csrc/op.h", "extra/é x.cc"]

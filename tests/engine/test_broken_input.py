@@ -7,13 +7,13 @@ import time
 
 import pytest
 
-from migrator import textform
-from migrator.cache import cache_dir
-from migrator.errors import MigrateError
-from migrator.parse import pch, workers
-from migrator.parse.parser import MAX_NESTING
-from migrator.pipeline import plan
-from migrator.request import Request
+from migrator.core import textform
+from migrator.core.cache import cache_dir
+from migrator.core.errors import MigrateError
+from migrator.core.request import Request
+from migrator.cpp.parse import pch, workers
+from migrator.engine.parser import MAX_NESTING
+from migrator.engine.pipeline import plan
 from tests import harness
 from tests.engine.sources import changed, op
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from migrator.api import Edit, Span, fix, manual, remove, replace
-from migrator.compose.composer import compose
-from migrator.match.span import EXPRESSION
+from migrator.core.span import EXPRESSION
+from migrator.engine.compose.composer import compose
 
 
 def span(text, part):

@@ -1,7 +1,7 @@
 """Which files move together, and what a blocked op holds back."""
 
-from migrator.pipeline import plan
-from migrator.request import Request
+from migrator.core.request import Request
+from migrator.engine.pipeline import plan
 from tests import harness
 from tests.engine.sources import BLOCKER, changed, op, states
 

@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from migrator.discover.registrations import read_registrations
-from migrator.lex.run import Run
-from migrator.lex.source import Source
-from migrator.lex.tokens import (
+from migrator.cpp.lex.run import Run
+from migrator.cpp.lex.source import Source
+from migrator.cpp.lex.tokens import (
     bare_code,
     code_tokens,
     quote,
@@ -13,8 +12,9 @@ from migrator.lex.tokens import (
     tokenize,
     without_comments,
 )
-from migrator.match.lexical import qualified_names
-from migrator.parse.branches import flags_for
+from migrator.cpp.parse.branches import flags_for
+from migrator.cpp.typed.lexical import qualified_names
+from migrator.model.registrations import read_registrations
 
 PIECES = [
     *"(){}[]<>,;.#\\\"'\n \t*/-=?:",

@@ -1,9 +1,9 @@
 import pytest
 
-from migrator.errors import MigrateError
-from migrator.match.registry import pack_files
-from migrator.recheck.target import missing_in_target
-from migrator.release import Release
+from migrator.core.errors import MigrateError
+from migrator.core.release import Release
+from migrator.engine.recheck.target import missing_in_target
+from migrator.engine.registry import pack_files
 from tests import harness
 from tests.engine.sources import op
 
@@ -47,11 +47,11 @@ def test_a_newer_format_is_refused(tmp_path):
 
 
 def test_all_helpers_compile_together_for_the_host_and_for_cuda(tmp_path):
-    from migrator.compose.support import SupportHeader
-    from migrator.workspace import Workspace
+    from migrator.core.workspace import Workspace
+    from migrator.engine.compose.support import SupportHeader
 
     workspace = Workspace(tmp_path)
-    names = [file.stem for file in pack_files("support/*.h")]
+    names = [file.stem for file in pack_files("support/**/*.h")]
     SupportHeader("all.h", "stable_compat").add(workspace, names)
     pin = f"#define TORCH_TARGET_VERSION {Release(2, 11).pin}\n"
     files = {"all.h": workspace.read("all.h"), "host.cpp": f'{pin}#include "all.h"\n'}

@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from migrator.errors import MigrateError
-from migrator.lex.tokens import code_tokens, without_comments
-from migrator.shaders.literal import embedded_shaders, raw_string
-from migrator.shaders.macros import OpaqueShader
-from migrator.shaders.merge import merge
-from migrator.shaders.shader import Shader
+from migrator.core.errors import CannotPort, MigrateError
+from migrator.cpp.lex.tokens import code_tokens, without_comments
+from migrator.metal.literal import embedded_shaders, raw_string
+from migrator.metal.merge import merge
+from migrator.metal.shader import Shader
 from tests.mps.shader_programs import programs
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -116,7 +115,7 @@ def test_writable_buffers_are_told_by_index_or_by_position():
     ids=["split-signature", "unclosed", "macro-bomb", "unknown-name"],
 )
 def test_what_cannot_be_taken_apart_is_refused(source):
-    with pytest.raises(OpaqueShader):
+    with pytest.raises(CannotPort):
         Shader(source)
 
 
@@ -134,7 +133,7 @@ FRAGMENTS = [
 def test_any_text_is_refused_or_cut_without_loss(text):
     try:
         shader = Shader(text)
-    except OpaqueShader:
+    except CannotPort:
         return
     assert "".join(piece.gap + piece.text for piece in shader.pieces) + shader.tail == text
     kept = [token.text for token in code_tokens(shader.without([]))]

@@ -1,7 +1,7 @@
 """Ops that a function registers, to which a block has handed its `m`."""
 
-from migrator.discover.project import Project
-from migrator.request import Request
+from migrator.core.request import Request
+from migrator.model.project import Project
 from tests import harness
 from tests.registration.projects import python
 

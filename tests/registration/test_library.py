@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from migrator.discover.registrations import read_registrations
-from migrator.release import Release
+from migrator.core.release import Release
+from migrator.model.registrations import read_registrations
 from tests import harness
 
 FIXTURE = Path(__file__).parent / "fixtures/library.cpp"

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from migrator.discover.project import Project
-from migrator.request import Request
+from migrator.core.request import Request
+from migrator.model.project import Project
 from tests import harness
 from tests.registration.projects import python, writable_copy
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from migrator.outcome import FileChange, Floor, Level, Message, OpStatus, Outcome, State
-from migrator.release import Release
-from migrator.verify.results import Difference, LibraryAudit, OpResult, Verdict, Verification
+from migrator.core.outcome import FileChange, Floor, Level, Message, OpStatus, Outcome, State
+from migrator.core.release import Release
+from migrator.core.verification import Difference, LibraryAudit, OpResult, Verdict, Verification
 
 MARKUP = "</td><script>x()</script> | **b** [a](b) @team #12 {0} 5%\x1b[2J\n::error::y ``"
 

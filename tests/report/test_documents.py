@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from migrator.errors import MigrateError
-from migrator.outcome import FileChange
-from migrator.report import escape, hunks, write_report
+from migrator.core.errors import MigrateError
+from migrator.core.outcome import FileChange
+from migrator.output.report import escape, hunks, write_report
 from tests.report.samples import OUTCOME, VERIFICATION, WITH_MARKUP
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

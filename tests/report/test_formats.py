@@ -6,8 +6,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from migrator.errors import MigrateError
-from migrator.report import evidence, render
+from migrator.core.errors import MigrateError
+from migrator.output.report import evidence, render
 from tests.report.samples import MARKUP, OUTCOME, VERIFICATION, WITH_MARKUP
 
 HERE = Path(__file__).parent

@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from migrator.commit.git import git
+from migrator.output.commit.git import git
 from migrator.verify.session import Options, Session
 from migrator.verify.trees import Tree
 

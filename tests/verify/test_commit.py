@@ -2,12 +2,12 @@
 
 import pytest
 
-from migrator.commit import commit_ports
-from migrator.commit.branch import Branch
-from migrator.commit.message import commit_message
-from migrator.errors import MigrateError
-from migrator.outcome import FileChange, Level, State
-from migrator.request import Request
+from migrator.core.errors import MigrateError
+from migrator.core.outcome import FileChange, Level, State
+from migrator.core.request import Request
+from migrator.output.commit import commit_ports
+from migrator.output.commit.branch import Branch
+from migrator.output.commit.message import commit_message
 from migrator.verify import trees
 from migrator.verify.describe import describe
 from tests.harness import snapshot

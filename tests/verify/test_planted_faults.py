@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 
-from migrator.verify.results import Verdict
+from migrator.core.verification import Verdict
 from tests.verify.support import FIXTURES, aspects, planted, result, verify
 
 pytestmark = pytest.mark.xdist_group("verify")

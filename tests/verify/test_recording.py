@@ -4,7 +4,7 @@ import zipfile
 import pytest
 import torch
 
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
 from migrator.verify.arguments import Arguments
 from migrator.verify.child.sampler import Sampler
 from migrator.verify.recording import Recording

@@ -3,7 +3,7 @@
 import pytest
 
 from migrator.cli import main
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
 from migrator.verify.audit import audit
 from migrator.verify.build import Build
 from tests.verify.support import verify, write

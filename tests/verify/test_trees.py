@@ -2,8 +2,8 @@
 
 import pytest
 
-from migrator.commit.git import TRAILER
-from migrator.errors import MigrateError
+from migrator.core.errors import MigrateError
+from migrator.output.commit.git import TRAILER
 from migrator.verify import scratch, trees
 from tests.verify.support import commit, git, write
 

@@ -2,10 +2,10 @@ import subprocess
 
 import pytest
 
-from migrator.errors import MigrateError
-from migrator.outcome import FileChange
-from migrator.workspace import Workspace
-from migrator.write import apply, write_copy
+from migrator.core.errors import MigrateError
+from migrator.core.outcome import FileChange
+from migrator.core.workspace import Workspace
+from migrator.output.write import apply, write_copy
 from tests.write.trees import BEFORE, CHANGES, contents, make, snapshot
 
 

@@ -3,9 +3,9 @@ import threading
 
 import pytest
 
-from migrator.errors import MigrateError
-from migrator.outcome import FileChange
-from migrator.write import apply, locked, recover
+from migrator.core.errors import MigrateError
+from migrator.core.outcome import FileChange
+from migrator.output.write import apply, locked, recover
 from tests.write.trees import BEFORE, CHANGES, contents, make, snapshot
 
 

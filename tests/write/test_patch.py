@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from migrator.outcome import FileChange
-from migrator.write.patch import unified
+from migrator.core.outcome import FileChange
+from migrator.output.write.patch import unified
 from tests.write.trees import contents, make
 
 EDITS = [

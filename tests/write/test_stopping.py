@@ -9,8 +9,8 @@ from functools import partial
 
 import pytest
 
-from migrator.outcome import FileChange
-from migrator.write import apply, recover, write_copy
+from migrator.core.outcome import FileChange
+from migrator.output.write import apply, recover, write_copy
 from tests.write.trees import BEFORE, CHANGES, contents, kill, make, run_until, snapshot
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from migrator import textform
-from migrator.errors import MigrateError
+from migrator.core import textform
+from migrator.core.errors import MigrateError
 
 PIECES = [b"a", b"b;", b"\n", b"\r\n", b"\r", b"\t", b"\xe9", "注".encode(), b"\x0c", b"\x85"]
 FILES = st.builds(

@@ -5,8 +5,8 @@ import signal
 import stat
 import sys
 
-from migrator.errors import MigrateError
-from migrator.outcome import FileChange
+from migrator.core.errors import MigrateError
+from migrator.core.outcome import FileChange
 
 BEFORE = {
     "setup.py": b"setup()\n",

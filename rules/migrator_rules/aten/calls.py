@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from migrator.api import Call, Finding, Helper, Node, Unit, change, fix, manual, replace
+from migrator.api import Call, CannotPort, Finding, Helper, Node, Unit, change, fix, manual, replace
 from migrator_rules.aten.ops.cpp_types import schema_type
 from migrator_rules.aten.ops.form import Form, forms, resolve, resolve_forwarder
 from migrator_rules.aten.ops.lowering import Known
 from migrator_rules.aten.ops.native import Given, native_name
 from migrator_rules.aten.ops.schema import Argument, catalog
-from migrator_rules.aten.ops.wrapper import Unreachable, wrap
+from migrator_rules.aten.ops.wrapper import wrap
 from migrator_rules.aten.spelling import Operands, applied
 
 _IN_PYTHON = "Do this step in Python, or compose it from ops that take only tensors."
@@ -60,7 +60,7 @@ def call_op(
         return
     try:
         wrapper = wrap(form, catalog(unit.torch_include))
-    except Unreachable as error:
+    except CannotPort as error:
         yield manual(call, f"aten::{form.schema.key} cannot be called: {error}", _IN_PYTHON)
         return
     known = _known(form, operands)

@@ -21,13 +21,12 @@ import ast
 import re
 from collections.abc import Iterator
 
-from migrator.api import Finding, Port, change, fix, lex, note, on_project
-from migrator.discover.buildinfo import BuildInfo
-from migrator.errors import MigrateError
-from migrator.pyedit import PythonFile, keyword
+from migrator.api import Finding, MigrateError, Port, change, fix, lex, note, on_project
+from migrator.api.build import BuildInfo
+from migrator.api.python import PythonFile, keyword
 from migrator_rules.build.setup_calls import calls_at, setup_calls, values_of
 from migrator_rules.build.state import build_now, is_python, place_of
-from migrator_rules.determinism.python_uses import Scripts, is_aside
+from migrator_rules.lift.determinism.python_uses import Scripts, is_aside
 
 # torch's BuildExtension compiles against the limited API of the oldest Python that torch supports.
 _OLDEST_PYTHON = "cp310"

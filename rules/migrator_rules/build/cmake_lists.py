@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from migrator.discover.buildinfo import PIN_MACRO
-from migrator.discover.buildscripts.cmake_syntax import Argument, Command, commands
-from migrator.workspace import as_bytes, readable
+from migrator.api import as_bytes, readable
+from migrator.api.build import PIN_MACRO, Argument, Command, commands
 from migrator_rules.build.entries import Entry, additions, entry, follows, is_list_name
 
 Place = tuple[Command, Argument]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Iterator, Sequence
 
-from migrator.pyedit import PythonFile, dotted, keyword
+from migrator.api.python import PythonFile, dotted, keyword
 from migrator_rules.build.entries import Entry, additions, entry, follows, is_list_name
 
 _Display = ast.List | ast.Set | ast.Tuple

@@ -15,10 +15,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Finding, Port, change, fix, on_project
-from migrator.discover.buildinfo import PIN_MACRO, PIN_VALUE
-from migrator.pipeline.floors import floor_of
-from migrator.release import Release
+from migrator.api import Finding, Port, Release, change, fix, floor_of, on_project
+from migrator.api.build import PIN_MACRO, PIN_VALUE
 from migrator_rules.build.state import in_comment, place_of
 
 

@@ -20,10 +20,17 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from migrator.api import Finding, Port, Span, fix, on_project
-from migrator.compose.support import SupportHeader
-from migrator.discover.files import HEADERS
-from migrator.workspace import as_bytes, readable
+from migrator.api import (
+    HEADERS,
+    Finding,
+    Port,
+    Span,
+    SupportHeader,
+    as_bytes,
+    fix,
+    on_project,
+    readable,
+)
 
 
 @on_project(order=88)

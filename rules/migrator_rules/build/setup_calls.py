@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
-from migrator.discover.buildinfo import Site
-from migrator.errors import MigrateError
-from migrator.pyedit import PythonFile, dotted
+from migrator.api import MigrateError
+from migrator.api.build import Site
+from migrator.api.python import PythonFile, dotted
 
 
 def calls_at(file: PythonFile, sites: Iterable[Site]) -> list[ast.Call]:

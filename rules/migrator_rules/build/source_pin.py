@@ -26,12 +26,21 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from migrator.api import Finding, Port, Source, Span, fix, lex, on_project
-from migrator.compose.includes import relative_include
-from migrator.compose.support import SupportHeader
-from migrator.discover.buildinfo import PIN_MACRO, Extension
-from migrator.release import Release
-from migrator.surface import offered, tabled_releases
+from migrator.api import (
+    Finding,
+    Port,
+    Release,
+    Source,
+    Span,
+    SupportHeader,
+    fix,
+    lex,
+    offered,
+    on_project,
+    relative_include,
+    tabled_releases,
+)
+from migrator.api.build import PIN_MACRO, Extension
 from migrator_rules.build.state import build_now
 
 _OWN_PIN = re.compile(

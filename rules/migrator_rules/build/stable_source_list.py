@@ -21,12 +21,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from migrator.api import Finding, Port, fix, note, on_project
-from migrator.discover.buildinfo import BuildInfo
-from migrator.errors import MigrateError
-from migrator.lex.tokens import bare_code
-from migrator.pyedit import PythonFile
-from migrator.workspace import Workspace
+from migrator.api import Finding, MigrateError, Port, Workspace, bare_code, fix, note, on_project
+from migrator.api.build import BuildInfo
+from migrator.api.python import PythonFile
 from migrator_rules.build.cmake_lists import joined
 from migrator_rules.build.entries import in_order, is_list_name
 from migrator_rules.build.python_lists import PythonList

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 
-from migrator.api import Port, Span
-from migrator.discover.build import read_build
-from migrator.discover.buildinfo import BuildInfo
-from migrator.workspace import Workspace
+from migrator.api import Port, Span, Workspace
+from migrator.api.build import BuildInfo, read_build
 
 _last_read: dict[tuple[object, ...], BuildInfo] = {}
 

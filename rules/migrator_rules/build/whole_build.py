@@ -20,13 +20,19 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from migrator.api import Finding, Port, fix, note, on_project
-from migrator.discover.buildinfo import PIN_MACRO, Extension, Site
-from migrator.discover.buildscripts.cmake_syntax import commands
-from migrator.errors import MigrateError
-from migrator.pipeline.floors import backend_of, floor_of
-from migrator.pyedit import PythonFile, keyword
-from migrator.release import Release
+from migrator.api import (
+    Finding,
+    MigrateError,
+    Port,
+    Release,
+    backend_of,
+    fix,
+    floor_of,
+    note,
+    on_project,
+)
+from migrator.api.build import PIN_MACRO, Extension, Site, commands
+from migrator.api.python import PythonFile, keyword
 from migrator_rules.build.setup_calls import calls_at, values_of
 from migrator_rules.build.state import build_now, is_python, place_of
 

@@ -20,6 +20,7 @@ from migrator.api import (
     Node,
     Span,
     Unit,
+    bare_code,
     manual,
     on_call,
     on_name,
@@ -27,7 +28,6 @@ from migrator.api import (
     on_text,
     on_unit,
 )
-from migrator.lex.tokens import bare_code
 from migrator_rules.mps.reading.objc import is_from_apple
 from migrator_rules.mps.reading.triggers import is_answered, messages_of
 

@@ -7,12 +7,18 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from migrator.api import Port, Span, fix, lex, remove, replace, string_value
-from migrator.compose.composer import compose
-from migrator.discover.includes import is_legacy_header
-from migrator.shaders import headers
-from migrator.shaders.literal import embedded_shaders
-from migrator.shaders.shader import Shader, read_shader
+from migrator.api import (
+    Port,
+    Span,
+    compose,
+    fix,
+    is_legacy_header,
+    lex,
+    remove,
+    replace,
+    string_value,
+)
+from migrator.api.metal import Shader, embedded_shaders, headers, read_shader
 from migrator_rules.mps.reading.objc import FRAMEWORKS
 from migrator_rules.mps.reading.texts import METAL_TYPES
 

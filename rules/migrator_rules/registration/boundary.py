@@ -6,28 +6,20 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
-from migrator.api import Call, Finding, Node, Type, Unit, manual
+from migrator.api import Call, CannotPort, Finding, Node, Type, Unit, manual
 
 _Subject = TypeVar("_Subject", Call, Node)
 _Handler = Callable[[_Subject, Unit], Iterator[Finding]]
 
 
-class Refusal(Exception):
-    """A registration that has no stable form."""
-
-    def __init__(self, why: str, advice: str) -> None:
-        super().__init__(why)
-        self.why, self.advice = why, advice
-
-
 def refusing(handler: _Handler[_Subject]) -> _Handler[_Subject]:
-    """Makes a `Refusal` the handler's only finding, placed on the subject's name."""
+    """Makes a `CannotPort` the handler's only finding, placed on the subject's name."""
 
     @functools.wraps(handler)
     def guarded(subject: _Subject, unit: Unit) -> Iterator[Finding]:
         try:
             yield from list(handler(subject, unit))
-        except Refusal as refusal:
+        except CannotPort as refusal:
             yield manual(subject.anchor or subject, refusal.why, refusal.advice)
 
     return guarded
@@ -80,7 +72,7 @@ def boxed(type_: Type) -> Boxed:
         listed = _list(boxed(type_.arguments[0]))
         return listed._replace(exact=listed.exact and name != "std::array")
     advice = "Pass tensors, numbers, strings, dtypes, devices, or lists or optionals of them."
-    raise Refusal(f"a stable op cannot take or return `{type_.name}`", _ADVICE.get(name, advice))
+    raise CannotPort(f"a stable op cannot take or return `{type_.name}`", _ADVICE.get(name, advice))
 
 
 def boxed_from_python(type_: Type) -> Boxed:

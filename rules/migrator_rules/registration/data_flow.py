@@ -9,8 +9,7 @@ from __future__ import annotations
 
 import re
 
-from migrator.api import Call, Node, Type, Unit, span_of
-from migrator.match.node import FUNCTIONS
+from migrator.api import FUNCTIONS, Call, Node, Type, Unit, span_of
 from migrator_rules.aten.ops.schema import catalog
 from migrator_rules.registration.flow_graph import RETURNED, WRITTEN, Edge, Flow, parameter
 

@@ -5,8 +5,20 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from migrator.api import Call, Finding, Node, Span, Unit, fix, quote, remove, replace, span_of
-from migrator_rules.registration.boundary import Refusal, is_tuple
+from migrator.api import (
+    Call,
+    CannotPort,
+    Finding,
+    Node,
+    Span,
+    Unit,
+    fix,
+    quote,
+    remove,
+    replace,
+    span_of,
+)
+from migrator_rules.registration.boundary import is_tuple
 from migrator_rules.registration.kernels import Kernel, string_in
 
 
@@ -45,7 +57,7 @@ def infer(path: str, name: str, kernel: Kernel, names: Sequence[str] | None = No
 def literal_name(argument: Node) -> str:
     text = string_in(argument)
     if text is None:
-        raise Refusal(
+        raise CannotPort(
             "the op's name is worked out at run time, so its schema cannot be written",
             "Register each op with a string literal.",
         )
@@ -97,7 +109,7 @@ def define(call: Call, unit: Unit, definition: Definition, library: str = "") ->
     if receiver and is_plain and call.node.statement and not in_macro:
         text = f"def({definition.schema});\n{library or receiver.text}.{definition.impl}"
     elif library:
-        raise Refusal(
+        raise CannotPort(
             "a kernel for one dispatch key is defined in a chain of calls or in a macro",
             "Move the kernel to a TORCH_LIBRARY_IMPL block.",
         )
@@ -117,7 +129,7 @@ def _expand(call: Call, unit: Unit, definition: Definition, library: str) -> Fin
     is_whole = macro and name.text == macro.macro and len(body) == len(unit.piece(own).tokens)
     is_plain = function.kind == "FUNCTION_DECL" and not function.cursor.specialized_template
     if not (macro and call.receiver and is_whole and is_plain):
-        raise Refusal(
+        raise CannotPort(
             "a macro defines ops with their kernels, and each needs a registration of its own",
             "Write out the uses of this macro, and run again.",
         )

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Node, Unit, change, quote
-from migrator_rules.registration.boundary import Refusal
+from migrator.api import Call, CannotPort, Finding, Node, Unit, change, quote
 
 _BLOCK = re.compile(
     r"TORCH_LIBRARY_(?:FRAGMENT_init_(\w+?)_\d+|init_(\w+)|IMPL_init_(\w+)_\w+_\d+)"
@@ -22,7 +21,7 @@ def split_key(arguments: list[Node]) -> tuple[str, Node]:
         return "", arguments[0]
     key = arguments[0].bare.declaration
     if key is None or key.in_project:
-        raise Refusal(
+        raise CannotPort(
             "the dispatch key is a variable, and the stable ABI needs its name",
             "Move the kernel to a TORCH_LIBRARY_IMPL block.",
         )
@@ -41,7 +40,7 @@ def _namespace(call: Call, unit: Unit) -> str:
     block = call.node.function
     found = _BLOCK.fullmatch(block.name) if block else None
     if block is None or found is None:
-        raise Refusal(
+        raise CannotPort(
             "the kernel names a dispatch key, but its namespace cannot be told from here",
             'Name the op in full, as in "namespace::name".',
         )

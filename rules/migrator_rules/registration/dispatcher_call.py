@@ -18,8 +18,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Node, Unit, fix, on_call, remove, replace
-from migrator_rules.registration.boundary import Refusal, boxed, boxed_results, refusing
+from migrator.api import Call, CannotPort, Finding, Node, Unit, fix, on_call, remove, replace
+from migrator_rules.registration.boundary import boxed, boxed_results, refusing
 
 CALL = "c10::TypedOperatorHandle::call"
 _BY_HAND = "Call the op with torch_call_dispatcher, or from Python."
@@ -33,7 +33,7 @@ def dispatcher_call(call: Call, unit: Unit) -> Iterator[Finding]:
     lookup, variables = _lookup(call.receiver)
     results = boxed_results(call.callee.result)
     if call.callee.result.is_reference and call.node.statement is None:
-        raise Refusal(
+        raise CannotPort(
             "the op's result is used as a reference, and the stable dispatcher returns a value",
             "Call the op in a statement of its own, and use the tensor that it wrote.",
         )
@@ -58,7 +58,7 @@ def _lookup(handle: Node | None) -> tuple[Call, list[Node]]:
             handle = node.declaration.initializer
         else:
             break
-    raise Refusal("the op that this handle stands for cannot be told from here", _BY_HAND)
+    raise CannotPort("the op that this handle stands for cannot be told from here", _BY_HAND)
 
 
 def _as_in_schema(argument: Node, param: Node) -> str:

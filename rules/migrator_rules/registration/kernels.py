@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from migrator.api import Node, Piece, Type, Unit, span_of, string_value
+from migrator.api import CannotPort, Node, Piece, Type, Unit, span_of, string_value
 from migrator_rules.registration.boundary import (
     Boxed,
-    Refusal,
     boxed,
     boxed_from_python,
     boxed_results,
@@ -71,12 +70,12 @@ def kernel_of(argument: Node, unit: Unit) -> Kernel:
         if target is None:
             continue
         if target.name.startswith(_BOXED_KERNELS) or target.name.endswith("Fallback"):
-            raise Refusal(f"the stable ABI has no form of `{target.name}`", _IN_PYTHON)
+            raise CannotPort(f"the stable ABI has no form of `{target.name}`", _IN_PYTHON)
         if target.name not in (*_WRAPPERS, "overload_cast", "operator()"):
             if target.kind == "FUNCTION_DECL" or target.cursor.is_static_method():
                 return _function(target, piece, unit)
             break
-    raise Refusal(
+    raise CannotPort(
         "the kernel is not a function or a lambda that is named here",
         "Write a function that calls it, and register that function.",
     )
@@ -84,7 +83,7 @@ def kernel_of(argument: Node, unit: Unit) -> Kernel:
 
 def _function(function: Node, piece: Piece, unit: Unit) -> Kernel:
     if function.is_legacy:
-        raise Refusal(
+        raise CannotPort(
             f"the kernel is torch's own `{function.qualified}`",
             "Write a function that calls it, and register that function.",
         )
@@ -116,7 +115,7 @@ def _lambda(node: Node, piece: Piece) -> Kernel:
     words = [token.text for token in piece.tokens]
     captures = words[1 : words.index("]")] if words[0] == "[" else None
     if operator is None or operator.kind.name != "CXX_METHOD" or captures not in ([], ["&"], ["="]):
-        raise Refusal(
+        raise CannotPort(
             "a stable op cannot be a lambda that captures, or that a macro or a template makes",
             "Make it a function, and keep what it captures in static variables.",
         )

@@ -20,6 +20,7 @@ from collections.abc import Iterator
 
 from migrator.api import (
     Call,
+    CannotPort,
     Finding,
     Name,
     Node,
@@ -33,7 +34,7 @@ from migrator.api import (
     replace,
     span_of,
 )
-from migrator_rules.registration.boundary import Refusal, refusing
+from migrator_rules.registration.boundary import refusing
 from migrator_rules.registration.definitions import Definition, define, is_stamped
 from migrator_rules.registration.dispatch_keys import library_for, meta_caveat, split_key
 from migrator_rules.registration.kernels import kernel_of
@@ -67,7 +68,7 @@ def op_definition(call: Call, unit: Unit) -> Iterator[Finding]:
 def _drop(tags: Node, call: Call) -> Iterator[Finding]:
     named = {node.name for node in tags.walk() if node.kind == "DECL_REF_EXPR"}
     if needed := sorted(named - {_ADVISORY_TAG}):
-        raise Refusal(
+        raise CannotPort(
             f"an op's tags ({', '.join(needed)}) need the stable ABI of torch 2.12",
             "Pass --target 2.12, or define the op in Python with torch.library.define.",
         )

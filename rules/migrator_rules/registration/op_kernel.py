@@ -19,8 +19,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Span, Unit, fix, manual, on_call, on_text, replace, span_of
-from migrator_rules.registration.boundary import Refusal, refusing
+from migrator.api import (
+    Call,
+    CannotPort,
+    Finding,
+    Span,
+    Unit,
+    fix,
+    manual,
+    on_call,
+    on_text,
+    replace,
+    span_of,
+)
+from migrator_rules.registration.boundary import refusing
 from migrator_rules.registration.dispatch_keys import library_for, meta_caveat, split_key
 from migrator_rules.registration.kernels import kernel_of, string_in
 
@@ -37,7 +49,7 @@ def op_kernel(call: Call, unit: Unit) -> Iterator[Finding]:
         library = library_for(key, call, string_in(name) or "", unit)
         edit = replace(span_of(call), f"{library}.impl({name}, {kernel.box()})")
     else:
-        raise Refusal(
+        raise CannotPort(
             "a kernel for one dispatch key is registered in a chain of calls",
             "Give the call a statement of its own.",
         )

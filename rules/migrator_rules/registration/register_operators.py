@@ -19,8 +19,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Node, Unit, fix, on_node, replace, span_of
-from migrator_rules.registration.boundary import Refusal, refusing
+from migrator.api import Call, CannotPort, Finding, Node, Unit, fix, on_node, replace, span_of
+from migrator_rules.registration.boundary import refusing
 from migrator_rules.registration.definitions import Definition, Inferred
 from migrator_rules.registration.kernels import kernel_of
 
@@ -35,14 +35,14 @@ def register_operators(variable: Node, unit: Unit) -> Iterator[Finding]:
     source = unit.source(span_of(variable).path)
     place = variable.statement
     if variable.function or place is None:
-        raise Refusal("RegisterOperators is used inside a function or a macro", _AS_LIBRARY)
+        raise CannotPort("RegisterOperators is used inside a function or a macro", _AS_LIBRARY)
     if any(place.start < each.start < place.end for each in source.directives):
-        raise Refusal("an #if splits the chain of RegisterOperators", _AS_LIBRARY)
+        raise CannotPort("an #if splits the chain of RegisterOperators", _AS_LIBRARY)
     blocks: dict[str, str] = defaultdict(str)
     facts: list[Inferred] = []
     for call in reversed(_registrations(variable)):
         if len(call.args) != 2 or "::Options" in call.args[1].type.name:
-            raise Refusal("RegisterOperators is given options", _AS_LIBRARY)
+            raise CannotPort("RegisterOperators is given options", _AS_LIBRARY)
         definition = Definition.of(call.args[0], kernel_of(call.args[1], unit))
         facts += definition.facts
         lines = f"  m.def({definition.schema});\n  m.{definition.impl};\n"
@@ -62,5 +62,5 @@ def _registrations(variable: Node) -> list[Call]:
             found.append(call)
         node = call.receiver or next(iter(call.args), None)
     if not found:
-        raise Refusal("the ops of this RegisterOperators are added elsewhere", _AS_LIBRARY)
+        raise CannotPort("the ops of this RegisterOperators are added elsewhere", _AS_LIBRARY)
     return found

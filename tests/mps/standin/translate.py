@@ -9,8 +9,8 @@ from __future__ import annotations
 import re
 import subprocess
 
-from migrator.lex.run import Run
-from migrator.lex.tokens import code_tokens, string_value
+from migrator.cpp.lex.run import Run
+from migrator.cpp.lex.tokens import code_tokens, string_value
 
 _ADDRESS_SPACES = {"device": "", "thread": "", "constant": "const", "kernel": ""}
 

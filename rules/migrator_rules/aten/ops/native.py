@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import repeat
 from typing import NamedTuple
 
-from migrator.surface import Parameter, Signature, Surface
+from migrator.api import Parameter, Signature, Surface
 from migrator_rules.aten.ops.cpp_types import OPTIONS, STABLE, TENSOR, default_value, parameter_type
 from migrator_rules.aten.ops.form import Form
 from migrator_rules.aten.ops.schema import Argument

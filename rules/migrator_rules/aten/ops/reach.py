@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from migrator.release import DEFAULT_FLOOR
-from migrator.surface import Surface, offered
+from migrator.api import DEFAULT_FLOOR, CannotPort, Surface, find_toolchain, offered
 from migrator_rules.aten.ops.form import forms
 from migrator_rules.aten.ops.schema import Catalog, Schema, catalog
-from migrator_rules.aten.ops.wrapper import Unreachable, wrap
+from migrator_rules.aten.ops.wrapper import wrap
 
 DIRECT = "Called as it is"
 LOWERED = "Scalar lowered, same result"
@@ -19,7 +18,7 @@ MANUAL = "Left to a person"
 def route(schema: Schema, ops: Catalog, surface: Surface) -> str:
     try:
         lowering = wrap(next(forms(schema, ops)), ops).lowering
-    except Unreachable:
+    except CannotPort:
         return MANUAL
     if surface.lacks_op(schema.key):
         return MANUAL
@@ -44,6 +43,4 @@ def table(ops: Catalog, surface: Surface) -> str:
 
 
 if __name__ == "__main__":
-    from migrator.parse.toolchain import find_toolchain
-
     print(table(catalog(find_toolchain().include), offered(DEFAULT_FLOOR)))

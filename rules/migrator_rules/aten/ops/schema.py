@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from migrator.errors import MigrateError
+from migrator.api import MigrateError
 
 _ARGUMENT = re.compile(
     r"(?P<base>\w+)(?P<alias>\([^)]*\))?(?P<shape>[?\[\]\d]*)"

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from migrator.api import CannotPort
 from migrator_rules.aten.ops.boxing import dispatcher_call, passed_arguments
 from migrator_rules.aten.ops.cpp_types import (
     RETURNED,
@@ -32,10 +33,6 @@ _SHORTCUTS = {
     "zero_": "torch::stable::zero_(handle)",
     "copy_": "torch::stable::copy_(handle, src, non_blocking)",
 }
-
-
-class Unreachable(Exception):
-    """The op cannot be called through the stable ABI. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -73,14 +70,14 @@ def wrap(form: Form, catalog: Catalog) -> Wrapper:
 def _check_types(schema: Schema) -> None:
     for argument in schema.arguments:
         if argument.type not in STABLE:
-            raise Unreachable(f"its {argument.type} argument cannot cross the stable ABI")
+            raise CannotPort(f"its {argument.type} argument cannot cross the stable ABI")
     results = [each.type for each in schema.returns]
     for result in results:
         if result not in RETURNED:
-            raise Unreachable(f"its {result} result cannot cross the stable ABI")
+            raise CannotPort(f"its {result} result cannot cross the stable ABI")
     if results != results[::-1]:
         # torch_call_dispatcher pairs the results with their types in reverse order.
-        raise Unreachable("the stable dispatcher call garbles results of mixed types")
+        raise CannotPort("the stable dispatcher call garbles results of mixed types")
 
 
 def _body(form: Form, catalog: Catalog) -> Lowering:
@@ -91,7 +88,7 @@ def _body(form: Form, catalog: Catalog) -> Lowering:
         return Lowering(dispatcher_call(schema, passed_arguments(form)))
     if lowering := lower(form, catalog):
         return lowering
-    raise Unreachable("its Scalar argument cannot cross the stable ABI, and it has no lowering")
+    raise CannotPort("its Scalar argument cannot cross the stable ABI, and it has no lowering")
 
 
 def _written_argument(result: Argument, schema: Schema) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from migrator.api import Node, Unit
-from migrator.shaders.shader import Shader, read_shader
+from migrator.api.metal import Shader, read_shader
 from migrator_rules.mps.reading.flow import Flow, flow_of, per_unit, returned
 from migrator_rules.mps.reading.objc import TORCH, Message, is_nil, uncast
 from migrator_rules.mps.reading.texts import (

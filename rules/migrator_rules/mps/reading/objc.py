@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from migrator.api import Node, Span, Type, Unit
-from migrator.match.placing import site_of
+from migrator.api import Node, Span, Type, Unit, site_of
 
 BUFFER = "id<MTLBuffer>"
 ENCODER = "id<MTLComputeCommandEncoder>"

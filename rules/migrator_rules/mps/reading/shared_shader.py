@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from migrator.api import Call, Node, Span, Unit, span_of
-from migrator.shaders.headers import is_shader_header
-from migrator.shaders.literal import embedded_shaders
+from migrator.api.metal import embedded_shaders, is_shader_header
 from migrator_rules.mps.reading.flow import Flow, flow_of, per_unit
 from migrator_rules.mps.reading.kernels import LIBRARIES, LOOKUPS, compiled_sources
 from migrator_rules.mps.reading.objc import is_from_apple, is_reference, uncast

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from migrator.api import Edit, Node, Span, Unit, Unplaced, remove, replace, span_of
-from migrator.shaders.headers import comment_start
+from migrator.api.metal import comment_start
 from migrator_rules.mps.reading.flow import Flow, user_of
 from migrator_rules.mps.reading.objc import is_nil
 

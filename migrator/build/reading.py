@@ -1,0 +1,98 @@
+"""Reads a project's build without running it. An odd script is no error: less is known of it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from migrator.build.info import PIN_MACRO, PIN_VALUE, BuildInfo, Extension, pin_in
+from migrator.build.macros import NOT_FOR_PARSING, for_parsing
+from migrator.build.scripts.cmake import read_cmake
+from migrator.build.scripts.compile_commands import read_compile_commands
+from migrator.build.scripts.setup_py import read_setup
+from migrator.build.scripts.tree import Tree, flag_values, unique
+from migrator.core.release import Release
+from migrator.core.workspace import Workspace
+
+
+def read_build(workspace: Workspace, sources: Sequence[str], build_dir: Path | None) -> BuildInfo:
+    """`sources` are the project's C++, CUDA and Objective-C++ files, headers included."""
+    tree = Tree(workspace, sources)
+    declared = _read_each(tree, "setup.py", read_setup)
+    targets = _read_each(tree, "CMakeLists.txt", read_cmake)
+    extensions = [each for each in declared if each.sources] or _as_modules(targets, declared)
+    file_flags = read_compile_commands(tree, build_dir)
+    pin, pin_source = _pin(tree, declared + targets, file_flags)
+    return BuildInfo(
+        extensions=tuple(extensions),
+        include_dirs=unique(x for each in declared + targets for x in each.include_dirs),
+        defines=for_parsing([x for each in extensions for x in each.defines + each.cuda_defines]),
+        file_flags=tuple(
+            (path, tuple(x for x in flags if not NOT_FOR_PARSING.fullmatch(x.removeprefix("-D"))))
+            for path, flags in file_flags.items()
+        ),
+        pin=pin,
+        pin_source=pin_source,
+        undefines=unique(x for each in extensions for x in each.undefines),
+        cmake_targets=tuple(targets),
+        unread=any(not each.sources for each in declared),
+        scripts=tuple(tree.scripts),
+    )
+
+
+def _read_each(
+    tree: Tree, name: str, read: Callable[[Tree, str], list[Extension]]
+) -> list[Extension]:
+    """Reads the scripts of that name in and above the sources' folders, outermost first."""
+    found = []
+    for folder in sorted(tree.folders):
+        script = posixpath.join(folder, name)
+        if script not in tree.scripts and tree.script(script) is not None:
+            try:
+                found += read(tree, script)
+            except Exception:  # No script, however odd, may stop a port.
+                continue
+    return found
+
+
+def _as_modules(targets: list[Extension], declared: list[Extension]) -> list[Extension]:
+    """A setup.py that leaves the work to CMake still names the modules and their places."""
+    named = {each.name.rpartition(".")[2]: each for each in declared}
+    return [
+        replace(each, name=module.name, directory=module.directory)
+        if (module := named.get(each.name))
+        else each
+        for each in targets
+    ]
+
+
+def _pin(
+    tree: Tree, builders: list[Extension], file_flags: dict[str, tuple[str, ...]]
+) -> tuple[Release | None, str]:
+    """The lowest pin of the build, and where it stands."""
+    pins = [
+        (pin, each.script)
+        for each in builders
+        for defines in (each.defines, each.cuda_defines, [x for _, x in each.source_defines])
+        if (pin := pin_in(defines))
+    ]
+    for script in tree.scripts if not pins else ():
+        # The pin may reach the compiler by a way that the readers cannot follow.
+        code = re.sub(r"#.*", "", tree.script(script) or "")
+        if PIN_MACRO in code and (value := PIN_VALUE.search(code)):
+            pins.append((Release.from_pin(int(value[0], 16)), script))
+    if pins:
+        pin, script = min(pins, key=lambda each: each[0])
+        return pin, _place_of(tree, pin, script)
+    compiled = [pin for flags in file_flags.values() if (pin := pin_in(flag_values(flags, "-D")))]
+    return (min(compiled), "compile_commands.json") if compiled else (None, "")
+
+
+def _place_of(tree: Tree, pin: Release, script: str) -> str:
+    text = tree.script(script) or ""
+    values = (x for x in PIN_VALUE.finditer(text) if Release.from_pin(int(x[0], 16)) == pin)
+    value = next(values, None)
+    return f"{script}:{text.count(chr(10), 0, value.start()) + 1}" if value else script

@@ -1,0 +1,1 @@
+"""Plain values that every layer shares: spans, findings, the request and the outcome."""

@@ -1,0 +1,32 @@
+"""The one folder outside the project that a run writes to."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from migrator.core.errors import MigrateError
+
+
+def cache_dir() -> Path:
+    """Anything in it may be deleted at any time."""
+    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    folder = Path(os.environ.get("MIGRATE_CACHE_DIR") or Path(base) / "migrate").absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MigrateError(
+            f"cannot use {folder} as the cache: {error.strerror}; "
+            "set MIGRATE_CACHE_DIR to a folder that you can write to"
+        ) from None
+    return folder
+
+
+def evict(files: Iterable[Path], kept: int, twins: tuple[str, ...] = ()) -> None:
+    """Deletes all but the newest files, each with its twins of those suffixes."""
+    with suppress(OSError):  # another run may be evicting too
+        for stale in sorted(files, key=lambda file: -file.stat().st_mtime)[kept:]:
+            for file in (stale, *map(stale.with_suffix, twins)):
+                file.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Reading C++: tokens, libclang, the typed tree, and what each torch release offers."""

@@ -1,0 +1,78 @@
+"""Chooses the precompiled header for a file."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Collection
+from functools import cache
+
+from migrator.core.release import Release
+from migrator.cpp.parse.pch import Precompiled
+from migrator.cpp.parse.toolchain import CUDA_DEFINES, STANDINS, Toolchain
+
+# Python's headers change which overload of `exp` or `abs` a call means, so only the files that
+# include them get a precompiled header that does.
+_WITH_PYTHON = frozenset({"torch/extension.h", "torch/python.h"})
+_FRONTEND = frozenset({"torch/torch.h", "torch/all.h", "torch/script.h"})
+_COMMON = ("ATen/ATen.h", "torch/library.h", "torch/types.h", "ATen/Parallel.h")
+_CUDA = ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAGuard.h")
+# torch has dropped `AT_DISPATCH_*(x.type(), ...)`, which much code that needs porting still has.
+_OLD_DISPATCH = (
+    "namespace detail { at::ScalarType scalar_type(const at::DeprecatedTypeProperties&); }\n"
+)
+_STABLE = tuple(f"torch/csrc/stable/{name}.h" for name in ("library", "ops", "tensor"))
+
+
+def legacy_header(
+    toolchain: Toolchain, language: str, headers: Collection[str], undefined: Collection[str]
+) -> Precompiled:
+    names = [*_COMMON]
+    if _WITH_PYTHON.intersection(headers):
+        names.insert(0, "torch/extension.h")
+    elif _FRONTEND.intersection(headers):
+        names += ["torch/all.h", "torch/script.h"]
+    prelude = _includes([*names, *(_CUDA if language == "cuda" else ())])
+    prelude += _OLD_DISPATCH
+    if language == "objective-c++":
+        prelude += (STANDINS / "objc/prelude.h").read_text()
+    return _header(toolchain, language, prelude, undefined, bodies=False)
+
+
+def stable_header(
+    toolchain: Toolchain,
+    language: str,
+    headers: Collection[str],
+    undefined: Collection[str],
+    target: Release,
+) -> Precompiled:
+    """Holds nothing that the file does not include itself, which would hide a missing include."""
+    switch = "USE_MPS" if language == "objective-c++" else "USE_CUDA"
+    prelude = f"#define TORCH_TARGET_VERSION {target.pin}\n#define {switch}\n"
+    prelude += _includes([name for name in _STABLE if name in headers]) + f"#undef {switch}\n"
+    return _header(toolchain, language, prelude, undefined, bodies=True)
+
+
+def _header(
+    toolchain: Toolchain, language: str, prelude: str, undefined: Collection[str], *, bodies: bool
+) -> Precompiled:
+    if language == "cuda":
+        defines = "".join(f"#define {name} 1\n" for name in CUDA_DEFINES if name not in undefined)
+        prelude = defines + _includes([str(STANDINS / "nvcc.h")]) + prelude
+    stamp = f"{toolchain.version} {os.stat(toolchain.include / 'ATen/ATen.h').st_mtime_ns}"
+    arguments, include = toolchain.arguments(language), str(toolchain.include)
+    return Precompiled(prelude, arguments, bodies, include, f"{stamp} {_standins(language)}")
+
+
+@cache
+def _standins(language: str) -> int:
+    """clang does not notice when a system header changes, and an upgrade may change these."""
+    files = sorted(STANDINS.rglob("*.h"))
+    used = (
+        f for f in files if language == "objective-c++" or not f.is_relative_to(STANDINS / "objc")
+    )
+    return zlib.crc32(b"".join(file.read_bytes() for file in used))
+
+
+def _includes(names: list[str]) -> str:
+    return "".join(f"#include <{name}>\n" for name in names)

@@ -1,0 +1,1 @@
+"""The typed views of a parse that rules see."""

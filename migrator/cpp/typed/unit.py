@@ -1,0 +1,147 @@
+"""What a rule may know about the translation unit that it looks at."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from migrator.core.span import Span
+from migrator.cpp.lex.source import Directive, Source
+from migrator.cpp.parse.job import Job
+from migrator.cpp.parse.tree import Tree
+from migrator.cpp.surface import Surface, offered
+from migrator.cpp.typed.lexical import Macro, Piece, macro_at
+from migrator.cpp.typed.node import Node
+
+if TYPE_CHECKING:
+    from migrator.cpp.typed.call import Call
+
+
+@dataclass
+class Coverage:
+    """What the parses of one source, under all their macro settings, have typed so far."""
+
+    typed: set[tuple[str, int]] = field(default_factory=set)  # the tokens of resolved names
+    own: set[tuple[str, int]] = field(default_factory=set)  # those that name the project's own
+    tensors: set[str] = field(default_factory=set)  # the names of tensor variables
+    inactive: list[Span] = field(default_factory=list)  # skipped by every parse
+    broken: list[Span] = field(default_factory=list)  # parsed, but with errors
+
+
+class Unit:
+    def __init__(self, job: Job, tree: Tree, coverage: Coverage) -> None:
+        self.path = job.path
+        self.language = job.language  # "c++", "cuda" or "objective-c++"
+        self.target = job.target
+        self.module = job.module  # the extension's Python module, or "" if the build does not tell
+        self.ops = job.ops  # "namespace::name" of each forward op that the source registers
+        self.bindings = job.bindings  # what the pybind11 module becomes: "ops" or "pybind"
+        self.flags = job.flags  # the -I, -D and -U flags of the parse
+        self.torch_include = Path(job.torch_include)
+        self.tree, self.coverage = tree, coverage
+        self.files = job.editable  # the source and the project's headers that it reaches
+        self.functions: list[Node] = []  # top-level nodes, then the templates' instantiations
+        self._calls: dict[str, list[Call]] = defaultdict(list)
+
+    @property
+    def surface(self) -> Surface:
+        """What the target release offers."""
+        return offered(self.target)
+
+    def source(self, path: str) -> Source:
+        return self.tree.source(path)
+
+    def text(self, span: Span) -> str:
+        return self.tree.texts[span.path][span.start : span.end]
+
+    def piece(self, span: Span) -> Piece:
+        source = self.source(span.path)
+        run, first = source.locate(span.start)
+        return Piece.of(span.path, source, run, first, run.index_at(span.end - 1))
+
+    @cached_property
+    def roots(self) -> list[Node]:
+        """The top-level declarations of the project's files."""
+        cursors = self.tree.children(self.tree.unit.cursor)
+        nodes = (Node(self.tree, each) for each in cursors if not each.kind.is_preprocessing())
+        return [node for node in nodes if node.file in self.files]
+
+    def walk(self) -> Iterator[Node]:
+        """Every node, those of the templates' instantiations included."""
+        for root in self.functions:
+            yield from root.walk()
+
+    def add_call(self, call: Call, anchor: Span) -> None:
+        self._calls[anchor.path].append(call)
+
+    def calls_in(self, span: Span) -> list[Call]:
+        """The calls whose name stands in the range, once per expansion or instantiation."""
+        return [call for call in self._calls[span.path] if call.anchor and span.covers(call.anchor)]
+
+    def macros_in(self, span: Span, *names: str) -> list[Macro]:
+        source = self.source(span.path)
+        run, first = source.locate(span.start)
+        found = range(max(first, 0), run.index_at(span.end - 1) + 1)
+        return [macro_at(span.path, source, run, at) for at in found if run.text(at) in names]
+
+    def macros_of(self, path: str, name: str) -> list[Macro]:
+        """Each place where the file spells the name, in its code or in a `#define`."""
+        source = self.source(path)
+        runs = source.runs if name in source.names else []
+        found = ((run, at) for run in runs for at in range(len(run)) if run.text(at) == name)
+        return [macro_at(path, source, run, at) for run, at in found]
+
+    @cached_property
+    def defines(self) -> dict[str, Directive]:
+        """The project's own macros, less the fallbacks that ATen's own definition switched off."""
+        tested = {
+            x for x in self.legacy_conditions.values() if x.startswith(("AT_", "C10_", "TORCH_"))
+        }
+        return {
+            each.macro: each
+            for path in self.tree.texts
+            for each in self.source(path).macros
+            if each.macro not in tested or self.is_active(Span(path, each.start, each.start))
+        }
+
+    @cached_property
+    def tested_macros(self) -> dict[Span, str]:
+        """Each name that an `#if` tests, with the file that defines it there, or ""."""
+        return {
+            Span(path, token.start, token.end): self.tree.macro_home(path, token.start)
+            for path in sorted(self.tree.included().intersection(self.files))
+            for directive in self.source(path).conditions
+            for token in directive.run.tokens
+            if token.kind == "name"
+        }
+
+    @cached_property
+    def legacy_conditions(self) -> dict[Span, str]:
+        """The names of the tested macros that ATen defines and the stable headers do not."""
+        places = (place for place, home in self.tested_macros.items() if self.tree.is_legacy(home))
+        return {x: self.text(x) for x in places if not self.surface.has(self.text(x))}
+
+    @cached_property
+    def skipped(self) -> list[Span]:
+        read = self.tree.included()
+        found = [Span(p, 0, len(self.tree.texts[p])) for p in self.files if p not in read]
+        return found + [
+            Span(path, *each)
+            for path in self.files
+            if path in read
+            for each in self.tree.skipped(path)
+        ]
+
+    def is_active(self, span: Span) -> bool:
+        """Whether this parse saw the range, or an `#if` left it out."""
+        return not any(each.covers(span) for each in self.skipped)
+
+
+def function_key(function: Node) -> str:
+    """Names a function across translation units, for `Port.ops_reaching`."""
+    is_external = function.cursor.linkage.name == "EXTERNAL"
+    return function.qualified if is_external else f"{function.qualified}@{function.file}"

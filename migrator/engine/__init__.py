@@ -1,0 +1,1 @@
+"""Runs the rules, plans which files move together, and drafts the port until it compiles."""

@@ -1,0 +1,141 @@
+"""Gives each file of a draft the includes that it needs, and fills the support header."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from migrator.core.finding import Finding, Helper
+from migrator.core.outcome import Level
+from migrator.core.span import Span
+from migrator.engine.compose import includes, marks
+from migrator.engine.compose.needs import (
+    bare_std_headers,
+    is_device_header,
+    needed_headers,
+    opens_std,
+)
+from migrator.engine.compose.support import SupportHeader
+from migrator.engine.port import Port
+from migrator.model.files import language_of
+from migrator.model.includes import is_legacy_header, relative_include
+
+_UMBRELLAS = {f"torch/{name}.h" for name in ("extension", "torch", "all", "script")}
+_UNDER_UMBRELLAS = {"ATen/ATen.h", "torch/types.h"}
+
+
+class IncludePlacer:
+    """Adds a finding to `findings` for each file whose includes it changes."""
+
+    def __init__(self, port: Port, support: SupportHeader, findings: list[Finding]) -> None:
+        self._port, self._workspace = port, port.workspace
+        self._support, self._findings = support, findings
+
+    def run(self) -> None:
+        port, workspace = self._port, self._workspace
+        own = set(port.project.code) | set(workspace.edited)
+        closures = {
+            source: [p for p in port.project.includes.closure(workspace, source) if p in own]
+            for source in port.sources
+        }
+        unfinished = {path for source in port.unfinished for path in closures[source]}
+        files = {path for closure in closures.values() for path in closure} - {self._support.path}
+        touched = {
+            path
+            for path in files
+            if path in port.sources
+            or path in workspace.edited
+            or includes.legacy_includes(workspace.read(path))
+        }
+        by_file: dict[str, list[Finding]] = {path: [] for path in touched}
+        for finding in self._findings:
+            by_file.get(finding.span.path, []).append(finding)
+        helpers: list[Helper | str] = [h for finding in self._findings for h in finding.helpers]
+        lost: dict[str, set[str]] = {}
+        lent = self._lent_cuda_headers(closures)
+        for path, header in self._headers_of_opened_std(closures, files, touched):
+            lent[path].add(header)
+        for path in sorted(touched):
+            text = workspace.read(path)
+            helpers += self._support.used_in(text)
+            # A header that needs no edit may lean on what its includer brought in.
+            leaning = [p for p in closures.get(path, ()) if p in files and p not in touched]
+            legacy = includes.legacy_includes(text)
+            extra = {name.strip("<>") for finding in by_file[path] for name in finding.includes}
+            uses_helpers = any(finding.helpers for finding in by_file[path])
+            text = self._with_includes(
+                path, leaning, extra | lent[path], uses_helpers, path in unfinished
+            )
+            if path not in unfinished:
+                text = marks.mark_finished(text)
+                lost[path] = {each.header for each in legacy}
+            workspace.write(path, text)
+            if legacy and path in port.project.code:
+                span = Span(path, *_first_include(port.project.text(path)))
+                self._findings.append(Finding(Level.FIX, span, rule="includes"))
+        self._support.add(workspace, helpers)
+        self._repay(lost)
+
+    def _lent_cuda_headers(self, closures: Mapping[str, list[str]]) -> dict[str, set[str]]:
+        """By file: CUDA's headers that its ATen includes brought for a source's other files."""
+        read, lent = self._workspace.read, defaultdict[str, set[str]](set)
+        for source, closure in closures.items():
+            lenders = [path for path in closure if includes.brings_cuda(read(path))]
+            if lenders and language_of(source) != "cuda":
+                others = (path for path in closure if path not in (*lenders, self._support.path))
+                needed = {name for path in others for name in needed_headers(read(path), "c++")}
+                needed -= self._port.project.includes.external(self._workspace, source)
+                lent[lenders[0]].update(filter(is_device_header, needed))
+        return lent
+
+    def _headers_of_opened_std(
+        self, closures: Mapping[str, list[str]], files: set[str], touched: set[str]
+    ) -> Iterator[tuple[str, str]]:
+        """A header that needs no edit leaves its includes to the source."""
+        read = self._workspace.read
+        for source, closure in closures.items():
+            if any(opens_std(read(path)) for path in closure):
+                for path in files.intersection(closure):
+                    needed = bare_std_headers(read(path))
+                    needed -= self._port.project.includes.external(self._workspace, path)
+                    yield from ((path if path in touched else source, each) for each in needed)
+
+    def _with_includes(
+        self,
+        path: str,
+        leaning: Iterable[str],
+        extra: set[str],
+        uses_helpers: bool,
+        keep_legacy: bool,
+    ) -> str:
+        workspace, support = self._workspace, self._support
+        text = workspace.read(path)
+        language = language_of(path) or ("cuda" if path.endswith(".cuh") else "c++")
+        headers = needed_headers(text, language) | extra
+        for header in leaning:
+            other = workspace.read(header)
+            there = self._port.project.includes.external(workspace, header)
+            headers |= needed_headers(other, language) - there
+        uses_helpers = uses_helpers or bool(support.used_in(text))
+        local = relative_include(path, support.path) if uses_helpers else ""
+        return includes.place_includes(
+            text, headers, local, keep_legacy=keep_legacy, has_cuda=language == "cuda"
+        )
+
+    def _repay(self, lost: Mapping[str, set[str]]) -> None:
+        """Gives each legacy source the ATen headers that it used to get through a ported header."""
+        project, workspace = self._port.project, self._workspace
+        for header, names in lost.items():
+            if not names or language_of(header):
+                continue
+            for source in set(project.includers(header)) - set(self._port.sources):
+                have = set(filter(is_legacy_header, project.includes.external(workspace, source)))
+                owed = names - have - (_UNDER_UMBRELLAS if have & _UMBRELLAS else set())
+                if owed:
+                    workspace.write(source, includes.add_includes(workspace.read(source), owed))
+                    self._findings.append(Finding(Level.FIX, Span(source, 0, 0), rule="includes"))
+
+
+def _first_include(text: str) -> tuple[int, int]:
+    found = includes.legacy_includes(text)
+    return (found[0].start, found[-1].end) if found else (0, 0)

@@ -1,0 +1,104 @@
+"""Swaps a ported file's legacy includes for the headers that its new text needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from migrator.cpp.lex.source import Directive, Source, lex
+from migrator.engine.compose.needs import include_lines, is_device_header
+from migrator.model.includes import is_legacy_header
+
+_BRINGS_CUDA = re.compile(r"(ATen|c10|THC)/(.*/)?(cuda/|THC)")
+_DROPPED = "\ue002"
+
+
+def legacy_includes(text: str) -> list[Directive]:
+    return [each for each in lex(text).includes if is_legacy_header(each.header)]
+
+
+def brings_cuda(text: str) -> bool:
+    return any(_BRINGS_CUDA.match(each.header) for each in legacy_includes(text))
+
+
+def place_includes(
+    text: str, headers: Collection[str], local: str, *, keep_legacy: bool, has_cuda: bool
+) -> str:
+    """`headers` go in angle brackets where the legacy ones stood, and `local` goes in quotes."""
+    source = lex(text)
+    present = {each.header for each in source.includes if each.depth == 0}
+    legacy = legacy_includes(text)
+    wanted = set(headers) - present
+    edits = []
+    # CUDA's headers take the place of the include that brought them, under the same #if.
+    bringing = [] if has_cuda else [each for each in legacy if _BRINGS_CUDA.match(each.header)]
+    bringer = min(bringing, key=lambda each: each.depth, default=None)
+    for directive in [] if keep_legacy else legacy:
+        device = set(filter(is_device_header, wanted)) if directive is bringer else set()
+        wanted -= device
+        lines = "".join(f"#include <{name}>\n" for name in sorted(device)) or _DROPPED
+        edits.append((source.line_start(directive.start), source.line_end(directive.end), lines))
+    block = include_lines([name for name in wanted if has_cuda or not is_device_header(name)])
+    position = _position(source, legacy)
+    if local and local not in present:
+        after = _first_local_include(source, position)
+        line = f'#include "{local}"\n'
+        if after:
+            edits.append((after, after, line))
+        else:
+            block += f"\n{line}" if block else line
+    if block and not any(start == position for start, _, _ in edits):
+        block += "" if re.match(r"#\s*include|\n", text[position:]) else "\n"
+    edits.append((position, position, block))
+    for start, end, new in sorted(edits, reverse=True):
+        text = text[:start] + new + text[end:]
+    return _tidy(text)
+
+
+def add_includes(text: str, headers: Collection[str]) -> str:
+    """Puts the headers above the file's first include."""
+    source = lex(text)
+    position = _position(source, source.includes[:1])
+    return text[:position] + "".join(f"#include <{h}>\n" for h in sorted(headers)) + text[position:]
+
+
+def _position(source: Source, legacy: list[Directive]) -> int:
+    """The start of a line outside every conditional, no later than the first legacy include."""
+    code = source.code.tokens[0].start if source.code.tokens else len(source.text)
+    first = next(iter(legacy or source.includes), None)
+    if first is None or first.start > code:
+        lead = [d for d in source.directives if d.start < code and _opens_file(source, d)]
+        if lead:
+            end = source.line_end(lead[-1].end)
+            return end + source.text.startswith("\n", end)
+        return source.line_start(min([code, *(each.start for each in source.directives[:1])]))
+    if first.depth:
+        opening = (d for d in source.directives if d.start < first.start and d.depth == 0)
+        first = [each for each in opening if each.name.startswith("if")][-1]
+    return source.line_start(first.start)
+
+
+def _opens_file(source: Source, directive: Directive) -> bool:
+    return directive in source.guard or (directive.is_pragma_once and not directive.depth)
+
+
+def _first_local_include(source: Source, position: int) -> int:
+    """The line of the project's own first include after the position, or 0."""
+    code = source.code.tokens[0].start if source.code.tokens else len(source.text)
+    found = [
+        each
+        for each in source.includes
+        if each.depth == 0 and position <= each.start < code and each.run.kind(0) == "string"
+    ]
+    own = [each for each in found if not is_legacy_header(each.header)]
+    return source.line_start(own[0].start) if own else 0
+
+
+def _tidy(text: str) -> str:
+    """Drops the conditionals and blank lines that only legacy includes filled."""
+    opening = rf"(?<![^\n{_DROPPED}])#[ \t]*if.*\n"
+    emptied = rf"{opening}(?:{_DROPPED}*#[ \t]*el.*\n)*{_DROPPED}+#[ \t]*endif.*\n"
+    while (shorter := re.sub(emptied, _DROPPED, text, flags=re.MULTILINE)) != text:
+        text = shorter
+    text = re.sub(rf"(\A|\n\n)(?:{_DROPPED}+\n)+", r"\1", text)
+    return text.replace(_DROPPED, "")

@@ -1,0 +1,69 @@
+"""Tells from code which headers it needs. The packs' `includes.toml` tables hold the knowledge."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Collection
+from functools import cache, lru_cache
+from typing import Any
+
+from migrator.cpp.lex.tokens import bare_code
+from migrator.engine.registry import pack_files
+
+
+@cache
+def _rows() -> dict[str, dict[str, Any]]:
+    tables = (tomllib.loads(file.read_text("utf-8")) for file in pack_files("**/includes.toml"))
+    return {header: row for table in tables for header, row in table.items()}
+
+
+@cache
+def _pattern(header: str) -> re.Pattern[str]:
+    return re.compile(rf"\n(?:{_rows()[header]['names']})(?:(?<=\()|(?!\w))")
+
+
+@lru_cache(maxsize=64)
+def _named_headers(text: str) -> frozenset[str]:
+    names = set(re.findall(r"\b\w+(?:::\w+)*\(?", bare_code(text)))
+    listing = "".join(f"\n{name}" for name in names)
+    return frozenset(header for header in _rows() if _pattern(header).search(listing))
+
+
+def needed_headers(text: str, language: str, *, complete: bool = False) -> set[str]:
+    """`complete` also lists the standard headers that torch's own are sure to include."""
+    found = _named_headers(text)
+    has_torch = any(header.startswith("torch/csrc/stable/") for header in found)
+    return {
+        header
+        for header in found
+        if not (_rows()[header].get("implied") and has_torch and not complete)
+        and not (_rows()[header].get("nvcc") and language == "cuda")
+    }
+
+
+def opens_std(text: str) -> bool:
+    return "std" in text and bool(re.search(r"\busing\s+namespace\s+std\b", bare_code(text)))
+
+
+def bare_std_headers(text: str) -> set[str]:
+    """What code under `using namespace std` needs for the names that it leaves unqualified."""
+    used = re.findall(r"(?<![\w.>:])(\w+)(?=\s*(?:[<(]|::)|\s+\w)", bare_code(text))
+    listing = " ".join(f"std::{name}(" for name in set(used))
+    return {header for header in _named_headers(listing) if not _rows()[header].get("implied")}
+
+
+def is_device_header(header: str) -> bool:
+    return bool(_rows().get(header, {}).get("device"))
+
+
+def include_lines(headers: Collection[str], *, guard_device: bool = False) -> str:
+    """Libraries first, then the standard library."""
+    guarded = {name for name in headers if guard_device and is_device_header(name)}
+    ordered = sorted(headers, key=lambda name: (name in guarded, "." not in name, name))
+    return "".join(
+        f"#if defined(USE_CUDA) && __has_include(<{name}>)\n#include <{name}>\n#endif\n"
+        if name in guarded
+        else f"#include <{name}>\n"
+        for name in ordered
+    )

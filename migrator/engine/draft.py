@@ -1,0 +1,50 @@
+"""One attempt at the port: the chosen sources' findings become the project's new text."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+
+from migrator.core.finding import Finding
+from migrator.core.outcome import Level
+from migrator.engine import registry
+from migrator.engine.compose import marks
+from migrator.engine.compose.composer import compose
+from migrator.engine.compose.formatting import format_changes
+from migrator.engine.compose.include_placer import IncludePlacer
+from migrator.engine.compose.support import SupportHeader
+from migrator.engine.port import Port
+from migrator.engine.project_rules import run_project_rules
+from migrator.engine.registry import Phase
+
+
+class Draft:
+    """`port.findings` are the rules' findings; the draft's own `findings` are those that hold."""
+
+    def __init__(self, port: Port, rules: tuple[str, ...], support: SupportHeader) -> None:
+        self._rules, self._support = rules, support
+        self.workspace = port.workspace
+        composition = compose(port.findings, port.project.workspace.original)
+        for path, text in composition.texts.items():
+            self.workspace.write(path, text)
+        self.findings = sorted(composition.live, key=lambda finding: finding.span)
+        self._port = dataclasses.replace(port, findings=self.findings)
+        self.late: list[Finding] = [f for f in self.findings if f.rule == "overlap"]
+
+    def finish(self) -> None:
+        """Afterwards, `late` holds the blockers that only the whole draft could show."""
+        handlers = registry.handlers(self._rules, "project")
+        self._run(
+            [each for each in handlers if Phase.PREPARE < each.trigger.order < Phase.INCLUDES]
+        )
+        IncludePlacer(self._port, self._support, self.findings).run()
+        self._run([each for each in handlers if each.trigger.order >= Phase.INCLUDES])
+        format_changes(self.workspace)
+        for path in self._port.unfinished:
+            self.workspace.write(path, marks.mark_unfinished(self.workspace.read(path)))
+
+    def _run(self, handlers: Sequence[registry.Handler]) -> None:
+        for finding in run_project_rules(self._port, handlers):
+            self.findings.append(finding)
+            if finding.level is Level.MANUAL:
+                self.late.append(finding)

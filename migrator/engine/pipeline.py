@@ -1,0 +1,30 @@
+"""Runs the stages in order, from discovery to the re-check. Writing is the caller's step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from migrator.core.request import Request
+from migrator.model.ops import Op, choose_ops
+from migrator.model.project import Project
+
+if TYPE_CHECKING:
+    from migrator.core.outcome import Outcome
+
+
+def plan(request: Request, progress: Callable[[str], None] = lambda _: None) -> Outcome:
+    """Works out the port in memory. `migrator.output.write.apply` puts its changes on disk."""
+    project, ops = discover(request)
+
+    from migrator.engine.planner import Planner  # loads libclang, which an unknown op need not
+
+    return Planner(project, ops, progress).run()
+
+
+def discover(request: Request) -> tuple[Project, list[Op]]:
+    """The project and the ops asked for. It is quick, and refuses a bad folder or name."""
+    project = Project(request._replace(root=request.root.resolve()))
+    if not request.ops:
+        return project, project.ops
+    return project, choose_ops(project.ops, request.ops, project.unreadable)

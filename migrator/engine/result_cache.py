@@ -1,0 +1,83 @@
+"""Remembers what came of a job, since `scan`, `--diff` and the port itself parse the same files."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import os
+import pickle
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from migrator.core.cache import cache_dir, evict
+from migrator.cpp.parse.job import Job
+from migrator.engine.registry import packs
+
+KEPT = 4096
+_R = TypeVar("_R")
+
+
+@dataclasses.dataclass(frozen=True)
+class Remembered(Generic[_R]):
+    """A job's function, which stores its result unless a parse had errors."""
+
+    function: Callable[[Job], _R]
+
+    def __call__(self, job: Job) -> _R:
+        result = self.function(job)
+        if not job.log.had_errors:
+            file = self._file(job)
+            draft = file.with_suffix(f".{os.getpid()}")
+            with suppress(OSError):  # a full disk only costs time
+                draft.write_bytes(
+                    zlib.compress(pickle.dumps(_Entry(_stamps(job.log.read), result)))
+                )
+                draft.replace(file)
+        return result
+
+    def recall(self, job: Job) -> _R | None:
+        try:
+            entry = pickle.loads(zlib.decompress(self._file(job).read_bytes()))
+            result: _R = entry.result
+            return result if entry.read == _stamps(entry.read) else None
+        except (OSError, zlib.error):  # zlib's checksum catches a damaged entry
+            return None
+
+    def _file(self, job: Job) -> Path:
+        """Named by all that the result depends on, so a copy of the project finds it too."""
+        known = sorted((flags, sorted(texts)) for flags, texts in job.known_errors.items())
+        identity = repr(dataclasses.replace(job, known_errors={})).replace(str(job.root), "")
+        text = f"{self.function.__name__} {_own_code()} {known} {identity}"
+        return _folder() / hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:32]
+
+
+class _Entry(NamedTuple):
+    read: dict[str, tuple[int, int]]  # the headers from outside the project
+    result: object
+
+
+def trim() -> None:
+    evict(_folder().iterdir(), KEPT)
+
+
+def _folder() -> Path:
+    folder = cache_dir() / "results"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def _stamps(files: Iterable[str]) -> dict[str, tuple[int, int]]:
+    return {file: (found.st_mtime_ns, found.st_size) for file in files if (found := os.stat(file))}
+
+
+@cache
+def _own_code() -> str:
+    """Changes with any file of the engine or of a rule pack."""
+    roots = [str(Path(__file__).parents[1]), *(pack.__path__[0] for pack in packs())]
+    walked = (each for root in roots for each in os.walk(root) if "__pycache__" not in each[0])
+    files = sorted(os.path.join(folder, name) for folder, _, names in walked for name in names)
+    return hashlib.sha256(repr(_stamps(files)).encode()).hexdigest()

@@ -1,0 +1,216 @@
+"""Shows one parse to the rules, and gathers what they find."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from migrator.core.errors import CannotPort
+from migrator.core.finding import Fact, Finding, manual, refusal
+from migrator.core.span import Span, Unplaced
+from migrator.cpp.typed.call import Call
+from migrator.cpp.typed.lexical import ROOTS, Name, macro_at, qualified_names
+from migrator.cpp.typed.node import FUNCTIONS, Node
+from migrator.cpp.typed.placing import site_of
+from migrator.cpp.typed.unit import Unit, function_key
+from migrator.engine import registry
+from migrator.engine.registry import Handler
+
+_REFERENCES = frozenset({"DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF", "MEMBER_REF_EXPR"})
+_UNNAMED = ("PARM_DECL", "OVERLOADED_DECL_REF", "TEMPLATE_TYPE_PARAMETER")
+_NUMBERS = re.compile(r"\b(\d+\w*|true|false)\b")
+_COPIES_FOR_NUMBERS = 4
+_TORCH_TYPES = ("at::", "c10::", "torch::", "caffe2::", "pybind11::")
+_SAME_IN_STABLE = ("c10::Half", "c10::BFloat16", "c10::complex", "c10::Float8", "c10::ScalarType")
+
+
+@dataclass
+class Links:
+    """How a translation unit's functions call each other and those of other files."""
+
+    references: set[tuple[str, Span, str]] = field(default_factory=set)  # caller, where, callee
+    defined: dict[str, bool] = field(default_factory=dict)  # name: whether its signature changes
+    needed: set[str] = field(default_factory=set)  # declared here, defined in another file
+
+
+class Walker:
+    def __init__(self, unit: Unit, rules: tuple[str, ...], links: Links) -> None:
+        self.unit, self.links, self._rules = unit, links, rules
+        self.findings: list[Finding] = []
+        self.facts: list[Fact] = []
+        self._handlers: dict[tuple[str, str], list[Handler]] = {}
+        self._by_event = {
+            event: registry.handlers(rules, event)
+            for event in ("call", "macro", "name", "node", "unit", "text")
+        }
+        self._instantiated: set[Node] = set()
+        self._copies: dict[Span | None, list[str]] = defaultdict(list)
+
+    def typed(self) -> None:
+        """Indexes the whole tree first, so that any rule can ask for the calls in a range."""
+        unit = self.unit
+        unit.functions = list(unit.roots)
+        watched = {kind for each in self._by_event["node"] for kind in each.trigger.keys}
+        events: list[tuple[str, str, object, Span | None]] = []
+        for node in unit.walk():
+            if node.kind in watched and node.anchor:
+                events.append(("node", node.kind, node, node.anchor))
+            if node.kind == "CALL_EXPR" and (call := node.call):
+                self._note_call(call)
+                events.append(("call", call.qualified, call, call.anchor))
+            elif node.kind in _REFERENCES and (name := self._note_reference(node)):
+                events.append(("name", name.key, name, name.span))
+            elif node.kind in FUNCTIONS:
+                self._note_definition(node)
+            elif node.kind in ("VAR_DECL", "PARM_DECL") and "at::Tensor" in node.type.name:
+                unit.coverage.tensors.add(node.name)
+        for event in events:
+            self._emit(*event)
+        self._emit("unit", "", None, Span(unit.path, 0, 0))
+
+    def macros(self, wanted: Callable[[Span], bool]) -> None:
+        for path in self.unit.files:
+            source = self.unit.source(path)
+            names = {name for name in source.names if self._find("macro", name)}
+            for run in source.runs:
+                for index, token in enumerate(run.tokens):
+                    if token.text in names and wanted(Span(path, token.start, token.end)):
+                        macro = macro_at(path, source, run, index)
+                        self._emit("macro", macro.name, macro, macro.anchor)
+
+    def lexical(self) -> None:
+        aliases: dict[str, tuple[str, ...]] = {}
+        for path in reversed(self.unit.files):  # headers first, since they may declare aliases
+            for name in qualified_names(path, self.unit.source(path), aliases):
+                if not any((path, end) in self.unit.coverage.own for end in name.ends):
+                    self._emit("name", name.key, name, name.span)
+        self._emit("text", "", None, Span(self.unit.path, 0, 0))
+
+    def _find(self, event: str, key: str) -> list[Handler]:
+        if (event, key) not in self._handlers:
+            found = [each for each in self._by_event[event] if each.trigger.matches(key)]
+            self._handlers[event, key] = sorted(found, key=lambda each: each.trigger.fallback)
+        return self._handlers[event, key]
+
+    def _emit(self, event: str, key: str, subject: object, anchor: Span | None) -> None:
+        editable = anchor is not None and anchor.path in self.unit.files
+        before = len(self.findings)
+        for handler in self._find(event, key):
+            if handler.trigger.fallback and len(self.findings) > before:
+                return
+            if editable or handler.trigger.anywhere:
+                self.findings += self._run(handler, subject, anchor or Span(self.unit.path, 0, 0))
+
+    def _run(self, handler: Handler, subject: object, anchor: Span) -> Iterator[Finding]:
+        arguments = (self.unit,) if subject is None else (subject, self.unit)
+        fallback = handler.trigger.fallback
+        try:
+            results = list(handler.function(*arguments))
+            self.facts += [result for result in results if isinstance(result, Fact)]
+            found = [result for result in results if not isinstance(result, Fact)]
+        except CannotPort as error:
+            found = [refusal(error, anchor)]
+        except Unplaced:
+            why = "this code is put together by a macro, so it cannot be rewritten in one piece"
+            found = [manual(anchor, why, "Expand the macro here, or parenthesise its parameters.")]
+            fallback = True
+        except Exception as error:
+            why = f"the rule failed on this code: {error!r}"
+            found = [manual(anchor, why, "Port this line by hand, and report the failure.")]
+        return (dataclasses.replace(f, rule=handler.rule, fallback=fallback) for f in found)
+
+    def _note_call(self, call: Call) -> None:
+        if call.anchor:
+            self.unit.add_call(call, call.anchor)
+        if call.form == "constructor":
+            self._instantiate(call.callee)
+
+    def _note_reference(self, node: Node) -> Name | None:
+        target, coverage = node.declaration, self.unit.coverage
+        if target is None or target.kind in _UNNAMED:
+            return None
+        if (target.kind == "VAR_DECL" and target.in_project) or not (anchor := node.anchor):
+            return None
+        coverage.typed.add((anchor.path, anchor.start))
+        if target.in_project:
+            coverage.own.add((anchor.path, anchor.end))
+            if target.kind in FUNCTIONS:
+                self._note_use(node, anchor, target)
+            return None
+        if node.kind == "MEMBER_REF_EXPR" or not node.tree.torch_header(target.file):
+            return None
+        return _unqualified_name(node, anchor, target)
+
+    def _note_use(self, node: Node, anchor: Span, function: Node) -> None:
+        caller = node.function
+        self.links.references.add(
+            (function_key(caller) if caller else "", anchor, function_key(function))
+        )
+        self._instantiate(function)
+        pattern = function.cursor.specialized_template
+        if function.definition is None and not (pattern and pattern.get_definition()):
+            self.links.needed.add(function.qualified)
+
+    def _instantiate(self, function: Node) -> None:
+        """Queues the typed copy of a template's body, which the tree itself does not list."""
+        if not function.in_project or function.cursor.specialized_template is None:
+            return
+        body = function.definition
+        if body and body.file in self.unit.files and body not in self._instantiated:
+            self._instantiated.add(body)
+            if self._adds_types(body):
+                self.unit.functions.append(body)
+
+    def _adds_types(self, body: Node) -> bool:
+        """Kernels are instantiated by the thousand, mostly for numbers, which change no type.
+
+        Legacy code that only a skipped copy would have shown is still caught by the re-check.
+        """
+        spelled = f"{body.owner.cursor.displayname if body.owner else ''} {body.cursor.displayname}"
+        types, seen = _NUMBERS.sub("", spelled), self._copies[body.anchor]
+        if len(seen) >= _COPIES_FOR_NUMBERS and types in seen:
+            return False
+        seen.append(types)
+        return True
+
+    def _note_definition(self, function: Node) -> None:
+        cursor = function.cursor
+        if function.file in self.unit.files and cursor.is_definition():
+            is_shared = function.file == self.unit.path or not cursor.is_function_inlined()
+            if is_shared and cursor.linkage.name == "EXTERNAL":
+                signature = cursor.type.get_canonical().spelling
+                for name in _SAME_IN_STABLE:
+                    signature = signature.replace(name, "")
+                changes = any(name in signature for name in _TORCH_TYPES)
+                defined = self.links.defined
+                defined[function.qualified] = changes or defined.get(function.qualified, False)
+
+
+def _unqualified_name(node: Node, anchor: Span, target: Node) -> Name | None:
+    """A name of torch's that the lexical scan cannot see, since it does not start at a root."""
+    site = site_of(node.tree, anchor)
+    parts = tuple(target.qualified.split("::"))
+    if site is None or site.run.text(site.at) != parts[-1] or parts[0] not in ROOTS:
+        return None
+    first = site.run.name_start(site.at)
+    written = [token for token in site.run.tokens[first : site.at + 1] if token.kind == "name"]
+    in_class = target.owner is not None and target.owner.kind != "NAMESPACE"
+    if written[0].text in ROOTS or (in_class and len(written) > 1):
+        return None
+    if first == site.at and _is_qualified_by_a_macro(node, anchor):
+        return None
+    if parts[1:-1] == ("headeronly",) and "headeronly" not in node.tree.source(site.path).names:
+        parts = ("at", parts[-1])  # reached through ATen's re-export
+    if parts[1:2] in (("stable",), ("headeronly",)) or not (span := site.span(first, site.at)):
+        return None
+    ends = (*(span.start for _ in parts[1:]), span.end)
+    return Name(parts, span, ends, "", span)
+
+
+def _is_qualified_by_a_macro(node: Node, anchor: Span) -> bool:
+    """As an argument `kHalf` is, of a macro that writes `torch::` before it."""
+    start = node.tree.spelled(node.cursor.extent.start)
+    return node.kind == "DECL_REF_EXPR" and start != (anchor.path, anchor.start)

@@ -1,1 +1,0 @@
-"""Runs the rules over one translation unit. Rules import `migrator.api`, not this package."""

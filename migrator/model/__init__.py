@@ -1,0 +1,1 @@
+"""What the tool knows of the program: its files, symbols and ops."""

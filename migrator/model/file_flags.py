@@ -1,0 +1,50 @@
+"""The include folders and macros of one file, since two extensions may give a name two meanings."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterable
+
+from migrator.build.info import BuildInfo
+from migrator.build.macros import for_parsing
+from migrator.build.scripts.tree import flag_values, unique
+from migrator.core.request import Request
+
+
+def macro_flags(build: BuildInfo, path: str) -> list[str]:
+    own = [each for each in build.extensions if path in each.sources] or build.builders_of(path)
+    defines = [define for each in own for define in each.defines_for(path)]
+    undefines = [name for each in own for name in each.undefines]
+    if not all(each.script.endswith(".py") for each in own) or not own:
+        # A CMake target also gets the macros of those that it links, and links are not read.
+        defines += build.defines
+        undefines += build.undefines
+    return [*(f"-D{x}" for x in for_parsing(defines)), *(f"-U{x}" for x in unique(undefines))]
+
+
+def include_folders(request: Request, build: BuildInfo, path: str) -> tuple[str, ...]:
+    """In the order of search: the user's, the file's own build's, then those of the other builds.
+
+    A header belongs to no build, so it takes the builds by how near their folders are to it.
+    """
+    flags = (*request.flags, *dict(build.file_flags).get(path, ()))
+    given = (_within(request, folder) for folder in flag_values(flags, "-I"))
+    builds = sorted(
+        build.extensions + build.cmake_targets,
+        key=lambda each: (path not in each.sources, -_nearness(each.include_dirs, path)),
+    )
+    return unique((*given, *(x for each in builds for x in each.include_dirs), *build.include_dirs))
+
+
+def _within(request: Request, folder: str) -> str:
+    """Relative to the project, if it lies there."""
+    if not os.path.isabs(folder):
+        return folder
+    inside = os.path.relpath(os.path.realpath(folder), os.path.realpath(request.root))
+    return folder if inside.split(os.sep)[0] == os.pardir else inside
+
+
+def _nearness(folders: Iterable[str], path: str) -> int:
+    inside = (folder for folder in folders if not os.path.isabs(folder))
+    return max((len(posixpath.commonpath([folder, path])) for folder in inside), default=0)

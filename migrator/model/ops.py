@@ -1,0 +1,82 @@
+"""Groups registrations into ops: a forward with its backward, on each backend."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from migrator.core.errors import MigrateError
+from migrator.model.registrations import Registration
+
+_BACKWARD = re.compile(r"(^|_)(backward|bwd|bw|grad)(_\w+)?$")
+_FORWARD = re.compile(r"(^|_)(forward|fwd|fw)(_\w+)?$")
+
+
+class Op(NamedTuple):
+    name: str  # "namespace::name" of the forward
+    registrations: tuple[Registration, ...]
+
+    @property
+    def backends(self) -> list[str]:
+        return sorted({each.backend for each in self.registrations if each.has_kernel}) or ["any"]
+
+    def files(self, backends: Iterable[str]) -> set[str]:
+        """The files that register it for those backends; its schema goes with any of them."""
+        wanted = {*backends, "any"}
+        if not wanted.intersection(self.backends):
+            return set()
+        return {each.path for each in self.registrations if each.backend in wanted}
+
+    def answers_to(self, name: str) -> bool:
+        names = {self.name, _stem(self.name), *(each.op for each in self.registrations)}
+        return any(name in (each, each.rpartition("::")[2]) for each in names)
+
+
+def _stem(op: str) -> str:
+    namespace, _, name = op.rpartition("::")
+    name = name.lstrip("_")
+    return f"{namespace}::{_FORWARD.sub('', _BACKWARD.sub('', name))}"
+
+
+def group_ops(registrations: Iterable[Registration]) -> list[Op]:
+    by_name: dict[str, list[Registration]] = defaultdict(list)
+    for each in registrations:
+        by_name[each.op].append(each)
+    forwards: dict[str, str] = {}
+    for op in sorted(by_name, key=len):
+        if not _BACKWARD.search(op.rpartition("::")[2]):
+            forwards.setdefault(_stem(op), op)
+    grouped: dict[str, list[Registration]] = defaultdict(list)
+    for op, found in by_name.items():
+        is_backward = _BACKWARD.search(op.rpartition("::")[2])
+        grouped[forwards.get(_stem(op), op) if is_backward else op] += found
+    return [Op(name, tuple(found)) for name, found in sorted(grouped.items())]
+
+
+def choose_ops(ops: Sequence[Op], names: Iterable[str], unreadable: Mapping[str, str]) -> list[Op]:
+    """A bare name stands for the op in every namespace that has one."""
+    chosen: dict[str, Op] = {}
+    for name in names:
+        found = [op for op in ops if op.answers_to(name)]
+        if not found:
+            raise MigrateError("\n".join([_unknown(name, ops), *unreadable.values()]))
+        chosen.update((op.name, op) for op in found)
+    return list(chosen.values())
+
+
+def _unknown(name: str, ops: Sequence[Op]) -> str:
+    from difflib import get_close_matches
+
+    known = sorted({op.name if "::" in name else op.name.rpartition("::")[2] for op in ops})
+    if not known:
+        return (
+            f"no op named {name!r}: nothing in this project registers an op with TORCH_LIBRARY, "
+            "PYBIND11_MODULE or RegisterOperators; name the project's folder with -C"
+        )
+    near = get_close_matches(name, known) or [each for each in known if name in each][:3]
+    if near:
+        return f"no op named {name!r}; did you mean {' or '.join(near)}?"
+    more = ", ... (`migrate scan` lists them all)" if len(known) > 12 else ""
+    return f"no op named {name!r}; this project has {', '.join(known[:12])}{more}"

@@ -1,0 +1,133 @@
+"""The project as its text shows it: files, ops, and which sources are still legacy."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from migrator.core.errors import MigrateError
+from migrator.core.request import Request
+from migrator.core.workspace import Workspace
+from migrator.cpp.lex.tokens import bare_code
+from migrator.model.binders import read_all
+from migrator.model.files import is_code, language_of, list_files
+from migrator.model.includes import Includes, is_legacy_header
+from migrator.model.ops import Op, group_ops
+from migrator.model.registrations import MARKS, Registration
+
+if TYPE_CHECKING:
+    from migrator.build.info import BuildInfo
+
+UNFINISHED = "// migrate: partly ported."
+_SIDE_FOLDER = re.compile(
+    r"(^|/)(tests?|testing|examples?|samples?|bench(marks?)?|docs?|tutorials?|android|ios)/"
+)
+_MAIN = re.compile(r"^int\s+main\s*\(", re.MULTILINE)
+LEGACY_CODE = re.compile(
+    r"\b(?:at|c10|torch)::(?:Tensor|cuda|native|zeros|ones|empty|k[A-Z]|IntArrayRef|Dispatcher)\w*"
+    r"|\b(?:TORCH_(?:CHECK|LIBRARY|INTERNAL_ASSERT|WARN)|AT_(?:DISPATCH|ERROR|ASSERT|CUDA_CHECK))\w*"
+)
+
+
+class Project:
+    """Every answer is about the files as they were before the run."""
+
+    def __init__(self, request: Request) -> None:
+        if not request.root.is_dir():
+            raise MigrateError(f"{request.root} is not a folder; name the project with -C")
+        self.request = request
+        self.workspace = Workspace(request.root)
+        self.files = list_files(request.root, request.include, request.exclude)
+        self.code = [path for path in self.files if is_code(path)]
+        self.unreadable: dict[str, str] = {}
+        self._legacy: dict[str, bool] = {}
+
+    def text(self, path: str) -> str:
+        """The file's text, or "" after noting in `unreadable` why there is none."""
+        try:
+            return self.workspace.original(path)
+        except MigrateError as error:
+            self.unreadable[path] = str(error)
+            return ""
+
+    @cached_property
+    def build(self) -> BuildInfo:
+        from migrator.build.reading import read_build
+
+        return read_build(self.workspace, self.code, self.request.build_dir)
+
+    @cached_property
+    def includes(self) -> Includes:
+        from migrator.model.file_flags import include_folders
+
+        return Includes(self.code, partial(include_folders, self.request, self.build))
+
+    @cached_property
+    def _all_registrations(self) -> list[Registration]:
+        return read_all(self.code, self.text, self.module_of)
+
+    def module_of(self, path: str) -> str:
+        """The Python module that the file is built into, or "" if the build does not tell."""
+        extension = self.build.extension_of(path)
+        return extension.name if extension else ""
+
+    @cached_property
+    def _has_main_code(self) -> bool:
+        return any(not _SIDE_FOLDER.search(each.path) for each in self._all_registrations)
+
+    def is_outside(self, path: str) -> bool:
+        """Whether the file is a test, an example or a program that no extension is built from."""
+        if _SIDE_FOLDER.search(path) and self._has_main_code:
+            return self.build.extension_of(path) is None
+        text = self.text(path)
+        is_program = "main" in text and _MAIN.search(text) and not any(m in text for m in MARKS)
+        return bool(is_program) and self.build.extension_of(path) is None
+
+    @cached_property
+    def registrations(self) -> list[Registration]:
+        return [each for each in self._all_registrations if not self.is_outside(each.path)]
+
+    @cached_property
+    def ops(self) -> list[Op]:
+        return group_ops(self.registrations)
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The files that are compiled by themselves."""
+        return [path for path in self.code if language_of(path) and not self.is_outside(path)]
+
+    @cached_property
+    def legacy_sources(self) -> list[str]:
+        return [path for path in self.sources if self.is_legacy(path)]
+
+    def closure(self, path: str) -> list[str]:
+        """The file and the project's headers that it reaches, unless one is unreadable."""
+        try:
+            return self.includes.closure(self.workspace, path)
+        except MigrateError:
+            return [path]
+
+    def includers(self, header: str) -> list[str]:
+        """The sources that reach the header, tests and examples too."""
+        names, reached = [header.rpartition("/")[2]], {header}
+        for name in names:
+            for path in self.code:
+                if path not in reached and name in self.text(path):
+                    reached.add(path)
+                    names.append(path.rpartition("/")[2])
+        return [p for p in sorted(reached) if language_of(p) and header in self.closure(p)[1:]]
+
+    def is_legacy(self, path: str) -> bool:
+        if path not in self._legacy:
+            try:
+                headers = self.includes.external(self.workspace, path)
+            except MigrateError:
+                return True
+            text = self.text(path)
+            self._legacy[path] = (
+                any(map(is_legacy_header, headers))
+                or UNFINISHED in text
+                or bool(LEGACY_CODE.search(bare_code(text)))
+            )
+        return self._legacy[path]

@@ -1,0 +1,1 @@
+"""What is done with an outcome: written to disk, committed or reported."""

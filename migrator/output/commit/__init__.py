@@ -1,0 +1,67 @@
+"""`--commit`: a branch with one commit per op and backend.
+
+Each commit is a whole run of the engine on the commit before it, so each has been type-checked
+as a tree of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from migrator.core.outcome import FileChange, Outcome, State
+from migrator.core.request import BACKENDS
+from migrator.engine import pipeline
+from migrator.output import write
+from migrator.output.commit.branch import Branch
+from migrator.output.commit.message import commit_message
+from migrator.output.report.digest import in_backend_order
+
+if TYPE_CHECKING:
+    from migrator.core.request import Request
+
+
+def commit_ports(
+    request: Request, say: Callable[[str], None], plan: Callable[[Request], Outcome] = pipeline.plan
+) -> Outcome:
+    """Ports and commits step by step. The result describes the branch as a whole."""
+    changes: dict[str, FileChange] = {}
+    with write.locked(request.root, on_wait=say):
+        for line in write.recover(request.root):
+            say(line)
+        branch = Branch(request.root)
+        whole = plan(request)
+        branch.check_can_hold(whole.changes)
+        for step in _steps(request, whole, plan):
+            message = commit_message(step)
+            branch.commit(step.changes, message)
+            say(f"committed on {branch.name}: {message.splitlines()[0]}")
+            for each in step.changes:
+                changes[each.path] = replace(changes.get(each.path, each), after=each.after)
+    net = (changes[path] for path in sorted(changes))
+    return replace(whole, changes=tuple(each for each in net if each.before != each.after))
+
+
+def _steps(
+    request: Request, whole: Outcome, plan: Callable[[Request], Outcome]
+) -> Iterator[Outcome]:
+    """Each is planned once the one before it is on disk. Ops that share a file move in one."""
+    left = _automatic(whole)
+    while left:
+        op = min(op for op, _ in left)
+        backend = in_backend_order(backend for each, backend in left if each == op)[0]
+        backends = (backend,) if backend in BACKENDS else request.backends
+        step = plan(request._replace(ops=(op,), backends=backends, partial=False))
+        left -= {(op, backend), *_automatic(step)}
+        if step.changes:
+            yield step
+    # What belongs to no one op: the switch of the whole build, or the work of --partial.
+    if whole.changes and (request.partial or not request.ops):
+        last = plan(request)
+        if last.changes:
+            yield last
+
+
+def _automatic(outcome: Outcome) -> set[tuple[str, str]]:
+    return {(each.op, each.backend) for each in outcome.ops if each.state is State.AUTOMATIC}

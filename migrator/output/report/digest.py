@@ -1,0 +1,119 @@
+"""The groupings of an outcome that every format shares."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from migrator.core.outcome import FileChange, Level, Message, OpStatus, Outcome, State
+
+_BACKEND_ORDER = {"cpu": 0, "cuda": 1, "mps": 2}
+
+
+@dataclass(frozen=True)
+class Group:
+    """One finding, with every place at which it was made and the ops that it holds up."""
+
+    rule: str
+    text: str
+    advice: str
+    places: tuple[str, ...]
+    ops: tuple[str, ...] = ()
+
+
+def place(message: Message) -> str:
+    return f"{message.path}:{message.line}" if message.line > 0 else message.path
+
+
+def grouped(messages: Iterable[Message], ops: Iterable[OpStatus] = ()) -> list[Group]:
+    """Repeats stand once. Findings that hold up more of `ops` come first."""
+    places: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
+    for message in sorted(messages, key=lambda each: (each.rule, each.path, each.line)):
+        places[_wording(message)][place(message)] = None
+    held: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    for status in ops:
+        for message in status.blockers:
+            held[_wording(message)].add(status.op)
+    groups = [
+        Group(*wording, tuple(filter(None, where)), tuple(sorted(held[wording])))
+        for wording, where in places.items()
+    ]
+    return sorted(groups, key=lambda group: -len(group.ops))
+
+
+def _wording(message: Message) -> tuple[str, str, str]:
+    return message.rule, message.text, message.advice
+
+
+def at_level(outcome: Outcome, level: Level) -> list[Message]:
+    return [message for message in outcome.messages if message.level is level]
+
+
+def blockers(outcome: Outcome) -> list[Group]:
+    of_ops = (message for status in outcome.ops for message in status.blockers)
+    return grouped({*outcome.blockers, *of_ops}, outcome.ops)
+
+
+def rule_counts(outcome: Outcome) -> list[tuple[str, int]]:
+    counts = Counter(message.rule for message in at_level(outcome, Level.FIX))
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+
+
+def in_backend_order(names: Iterable[str]) -> list[str]:
+    return sorted(set(names), key=lambda name: (_BACKEND_ORDER.get(name, 3), name))
+
+
+def op_table(outcome: Outcome) -> tuple[list[str], dict[str, dict[str, State]]]:
+    """The backends in use, and each op's state on those that it has."""
+    rows: dict[str, dict[str, State]] = defaultdict(dict)
+    for status in sorted(outcome.ops, key=lambda each: each.op):
+        rows[status.op][status.backend] = status.state
+    return in_backend_order(status.backend for status in outcome.ops), dict(rows)
+
+
+def ops_in(outcome: Outcome, state: State) -> list[str]:
+    """Each op in that state, as `name (cpu, cuda)`."""
+    backends, rows = op_table(outcome)
+    found = {op: [name for name in backends if row.get(name) is state] for op, row in rows.items()}
+    return [f"{op} ({', '.join(names)})" for op, names in found.items() if names]
+
+
+def ported_names(outcome: Outcome) -> list[str]:
+    """For a title: the ops that this run ports, asked for or not, without their namespace."""
+    ported = (each for each in outcome.ops if each.state is State.AUTOMATIC)
+    return sorted({op.split("::")[-1] for each in ported for op in (each.op, *each.moves_with)})
+
+
+def tied_ops(outcome: Outcome, state: State) -> list[tuple[str, ...]]:
+    """Sets of ops in that state which share source files, and so can only move together."""
+    tied = {
+        frozenset((status.op, *status.moves_with))
+        for status in outcome.ops
+        if status.state is state and status.moves_with
+    }
+    return sorted(tuple(sorted(ops)) for ops in tied if not any(ops < other for other in tied))
+
+
+def floors(outcome: Outcome) -> list[tuple[str, str, str]]:
+    """Rows of backends, release and reason; backends that agree on both share one."""
+    backends: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for floor in outcome.floors:
+        backends[str(floor.release), floor.reason].append(floor.backend)
+    return [(", ".join(in_backend_order(names)), *key) for key, names in backends.items()]
+
+
+def action(change: FileChange) -> str:
+    if change.before is None:
+        return "added"
+    return "removed" if change.after is None else "edited"
+
+
+def from_checkout(outcome: Outcome, path: str) -> str:
+    """The path from the current folder if the project lies in it, as code hosts expect."""
+    root, here = outcome.root.resolve(), Path.cwd().resolve()
+    if not root.is_relative_to(here):
+        return path
+    return Path(os.path.normpath(root.relative_to(here) / path)).as_posix()

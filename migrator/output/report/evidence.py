@@ -1,0 +1,127 @@
+"""The results of `verify`: the rows that all formats share, and its own output."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from dataclasses import asdict
+
+from migrator.core.verification import Difference, OpResult, Verdict, Verification
+from migrator.output.report import github
+from migrator.output.report.json_format import VERSION
+from migrator.output.report.layout import count, page, section, some, table, wrap
+
+AUDIT_HEAD = ("build", "library", "ABI", "unstable symbols", "needs torch")
+REPLAY_HEAD = ("op", "backend", "result", "cases", "before", "after")
+
+
+def audit_rows(verification: Verification) -> list[tuple[str, ...]]:
+    return [
+        (each.build, each.path, each.abi, str(each.unstable_symbols), each.min_torch or "-")
+        for each in verification.libraries
+    ]
+
+
+def replay_rows(verification: Verification) -> list[tuple[str, ...]]:
+    return [
+        (
+            each.op,
+            each.backend,
+            each.verdict,
+            str(each.cases or "-"),
+            _time(each.before_us),
+            _time(each.after_us),
+        )
+        for each in verification.ops
+    ]
+
+
+def _time(microseconds: float | None) -> str:
+    if microseconds is None:
+        return "-"
+    return f"{microseconds:.1f} us" if microseconds < 1000 else f"{microseconds / 1000:.2f} ms"
+
+
+def label(result: OpResult) -> str:
+    return f"{result.op} ({result.backend})"
+
+
+def differences(verification: Verification) -> list[tuple[str, Difference]]:
+    return [(label(result), each) for result in verification.ops for each in result.differences]
+
+
+def forced(verification: Verification) -> list[tuple[str, Difference]]:
+    """A forced change stands once, with the ops that show it."""
+    ops: dict[Difference, list[str]] = defaultdict(list)
+    for result in verification.ops:
+        for each in result.forced:
+            ops[Difference(each.aspect, each.before, each.after)].append(label(result))
+    return [(some(names, 4), change) for change, names in ops.items()]
+
+
+def notes(verification: Verification) -> list[str]:
+    ops: dict[str, list[str]] = defaultdict(list)
+    for result in verification.ops:
+        for note in result.notes:
+            ops[note].append(label(result))
+    return [*verification.notes, *(f"{some(names, 2)}: {note}" for note, names in ops.items())]
+
+
+def conclusion(verification: Verification) -> str:
+    tally = ", ".join(f"{len(verification.having(each))} {each}" for each in Verdict)
+    if verification.problems:
+        tally += f"; {count(len(verification.problems), 'other problem')}"
+    if verification.failed:
+        return f"Failed: {tally}."
+    if not verification.having(Verdict.SAME):
+        return f"No behaviour was verified: {tally}."
+    return f"No difference in what ran: {tally}."
+
+
+def render(verification: Verification, format: str) -> str:
+    if format == "json":
+        head = {"version": VERSION, "view": "verify", "failed": verification.failed}
+        return json.dumps(head | asdict(verification), indent=2) + "\n"
+    if format == "github":
+        changed = ("\n".join(_difference(*each)) for each in differences(verification))
+        failures = [*verification.problems, *changed]
+        lines = [github.annotation("error", each, title="migrate verify") for each in failures]
+        lines.append(github.annotation("notice", conclusion(verification), title="migrate verify"))
+        return "".join(lines)
+    return _text(verification)
+
+
+def _text(verification: Verification) -> str:
+    audits, replays = audit_rows(verification), replay_rows(verification)
+    return page(
+        [
+            [f"{verification.after} against {verification.before}, on torch {verification.torch}"],
+            section("Audit", table([AUDIT_HEAD, *audits]) if audits else []),
+            section(
+                "Replay, with time per call", table([REPLAY_HEAD, *replays]) if replays else []
+            ),
+            section("Forced by the stable ABI", _listed(forced(verification))),
+            section("Notes", _bullets(notes(verification))),
+            section("Differences", _listed(differences(verification))),
+            section("Problems", _bullets(list(verification.problems))),
+            [conclusion(verification)],
+        ]
+    )
+
+
+def _bullets(texts: list[str]) -> list[str]:
+    return [line for text in texts for line in wrap(text, "- ")]
+
+
+def _listed(found: list[tuple[str, Difference]]) -> list[str]:
+    return [line for each in found for line in _difference(*each)]
+
+
+def _difference(where: str, difference: Difference) -> list[str]:
+    case = f", {difference.case}" if difference.case else ""
+    return [
+        *wrap(f"{difference.aspect}: {where}{case}", "- "),
+        *wrap(difference.before, "  before: "),
+        *wrap(difference.after, "  after:  "),
+        *([f"  script: {difference.script}"] if difference.script else []),
+    ]

@@ -1,0 +1,116 @@
+"""The summary of a port and the table of a scan, for a terminal."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from migrator.core.outcome import Level, Outcome, State
+from migrator.output.report import digest
+from migrator.output.report.layout import count, page, section, some, table, wrap
+
+_FILES_SHOWN = 30
+_PLACES_SHOWN = 3
+
+
+def port(outcome: Outcome, *, written: bool) -> str:
+    ported = "Ported" if written else "Would port"
+    rules = [f"{rule}\N{NO-BREAK SPACE}({uses})" for rule, uses in digest.rule_counts(outcome)]
+    return page(
+        [
+            section(ported, digest.ops_in(outcome, State.AUTOMATIC)),
+            section("Already ported", digest.ops_in(outcome, State.PORTED)),
+            section("Blocked", digest.ops_in(outcome, State.BLOCKED)),
+            section("Moved together, as they share source files", _tied(outcome, State.AUTOMATIC)),
+            section("Files", _files(outcome)),
+            section("Rules applied", [_spaced(line) for line in wrap(", ".join(rules))]),
+            section("Torch floor", _floors(outcome)),
+            section("Changes in behaviour", _remarks(outcome, Level.CHANGE)),
+            section("Notes", _remarks(outcome, Level.NOTE)),
+            section("Left to do", _blockers(outcome)),
+            _held_back(outcome),
+            [_port_total(outcome, written)],
+        ]
+    )
+
+
+def scan(outcome: Outcome) -> str:
+    backends, rows = digest.op_table(outcome)
+    cells = [[op, *(row.get(name, "-") for name in backends)] for op, row in rows.items()]
+    return page(
+        [
+            table([["op", *backends], *cells]) if cells else [],
+            section("Blockers, by the number of ops that they hold up", _blockers(outcome)),
+            _held_back(outcome),
+            section("Torch floor", _floors(outcome)),
+            [_scan_total(rows.values())],
+        ]
+    )
+
+
+def _spaced(line: str) -> str:
+    return line.replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _files(outcome: Outcome) -> list[str]:
+    lines = [f"{digest.action(change):8}{change.path}" for change in outcome.changes]
+    if len(lines) > _FILES_SHOWN:
+        lines[_FILES_SHOWN:] = [f"and {len(lines) - _FILES_SHOWN} more"]
+    return lines
+
+
+def _floors(outcome: Outcome) -> list[str]:
+    return [
+        line
+        for backends, release, reason in digest.floors(outcome)
+        for line in wrap(reason, f"{release} for {backends}: ", "  ")
+    ]
+
+
+def _remarks(outcome: Outcome, level: Level) -> list[str]:
+    lines = []
+    for group in digest.grouped(digest.at_level(outcome, level)):
+        lines += wrap(f"{group.text} [{group.rule}]", "- ")
+        lines += wrap(group.advice, "  ")
+        lines += wrap(some(group.places, _PLACES_SHOWN), "  at ", "     ")
+    return lines
+
+
+def _blockers(outcome: Outcome) -> list[str]:
+    """Every place is named: each is work for a person."""
+    lines = []
+    for group in digest.blockers(outcome):
+        lines += wrap(f"{group.text} [{group.rule}]", "- ")
+        lines += wrap(", ".join(group.places), "  at ", "     ")
+        lines += wrap(group.advice, "  to do: ")
+        lines += wrap(some(group.ops, 8), f"  holds up {count(len(group.ops), 'op')}: ", "    ")
+    return lines
+
+
+def _tied(outcome: Outcome, state: State) -> list[str]:
+    return [line for ops in digest.tied_ops(outcome, state) for line in wrap(", ".join(ops), "- ")]
+
+
+def _held_back(outcome: Outcome) -> list[str]:
+    title = "Held back together: they share source files, and a file is all stable or all legacy"
+    return section(title, _tied(outcome, State.BLOCKED))
+
+
+def _port_total(outcome: Outcome, written: bool) -> str:
+    left = sum(len(group.places) or 1 for group in digest.blockers(outcome))
+    files = count(len(outcome.changes), "file")
+    if not outcome.changes:
+        total = "No file changed" if left else "Nothing to do"
+    else:
+        total = f"{files} written" if written else f"{files} would change"
+    return f"{total}; {count(left, 'finding')} left for a person." if left else f"{total}."
+
+
+def _scan_total(rows: Iterable[dict[str, State]]) -> str:
+    """An op counts under the least advanced of its backends."""
+    order = list(State)
+    states = Counter(max(row.values(), key=order.index) for row in rows)
+    if not states:
+        return "No ops found."
+    parts = ", ".join(f"{states[state]} {state}" for state in order)
+    return f"{count(states.total(), 'op')}: {parts}."

@@ -1,0 +1,1 @@
+"""Reading, editing and printing a project's Python."""

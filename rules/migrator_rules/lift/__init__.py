@@ -1,0 +1,1 @@
+"""Rules that move C++ with no stable form into Python."""

@@ -1,0 +1,1 @@
+"""Rules for pybind11 modules, and for what Python sees of them."""
