@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,7 +19,7 @@ from migrator.cpp.parse.workers import Failure, Workers
 from migrator.engine.result_cache import Remembered, trim
 from migrator.model.file_flags import macro_flags
 from migrator.model.files import language_of
-from migrator.model.includes import includes_in
+from migrator.model.includes import includes_in, is_pybind_header
 from migrator.model.project import UNFINISHED, Project
 
 MAX_NESTING = 200
@@ -57,6 +57,8 @@ class Parser:
         if "torch/torch.h" in headers and not (extension and extension.script.endswith(".txt")):
             headers.add("torch/extension.h")  # it does under setuptools, and not under CMake
         if stable:
+            if not _always_includes_pybind(texts.values()):
+                headers = {name for name in headers if not is_pybind_header(name)}
             header = preludes.stable_header(self._toolchain, language, headers, undefined, target)
         else:
             header = preludes.legacy_header(self._toolchain, language, headers, undefined)
@@ -150,6 +152,11 @@ class Parser:
         if rebuilt:
             self._workers.retire()
         return rebuilt
+
+
+def _always_includes_pybind(texts: Iterable[str]) -> bool:
+    found = (each for text in texts if "pybind11/" in text for each in lex(text).includes)
+    return any(is_pybind_header(each.header) and not each.depth for each in found)
 
 
 def _check_nesting(paths: Sequence[str], texts: dict[str, str]) -> None:

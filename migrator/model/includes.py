@@ -14,13 +14,18 @@ from migrator.cpp.lex.tokens import without_comments
 
 _INCLUDE = re.compile(r'#[ \t]*(?:include|import)[ \t]*([<"])([^>"\n]+)')
 _LEGACY = re.compile(
-    r"(ATen|c10|THC|TH|caffe2|pybind11)/"
+    r"(ATen|c10|THC|TH|caffe2)/"
     r"|torch/(?!headeronly/|csrc/stable/|csrc/inductor/aoti_torch/(c|generated)/)"
 )
 
 
 def is_legacy_header(name: str) -> bool:
+    """Whether it is one of torch's headers outside the stable ABI."""
     return bool(_LEGACY.match(name))
+
+
+def is_pybind_header(name: str) -> bool:
+    return name.startswith("pybind11/")
 
 
 def relative_include(includer: str, header: str) -> str:
@@ -59,7 +64,9 @@ class Includes:
             if not os.path.isabs(folder) and workspace.exists(path):
                 return path
         twins = [p for p in self._by_name[posixpath.basename(name)] if f"/{p}".endswith(f"/{name}")]
-        if not twins or is_legacy_header(name) or not (quoted or "/" in name):
+        if not twins or is_legacy_header(name) or is_pybind_header(name):
+            return None
+        if not (quoted or "/" in name):
             return None
         nearest = max(twins, key=lambda path: len(posixpath.commonpath([path, includer])))
         self.guessed.add(nearest.removesuffix(name) or ".")

@@ -47,6 +47,7 @@ class Job:
         for restored in self._attempts():
             arguments = (*restored, *self.header.flags, *self.flags, *extra)
             tree = Tree(self.root, self.path, self.texts, arguments, self.torch_include)
+            tree.keeps_pybind = self.bindings == "pybind"
             errors = tree.errors()
             if not deferred.may_explain(errors):
                 break

@@ -21,7 +21,8 @@ _CUDA = ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAGuard.h")
 _OLD_DISPATCH = (
     "namespace detail { at::ScalarType scalar_type(const at::DeprecatedTypeProperties&); }\n"
 )
-_STABLE = tuple(f"torch/csrc/stable/{name}.h" for name in ("library", "ops", "tensor"))
+_PYBIND = "pybind11/pybind11.h"
+_STABLE = (_PYBIND, *(f"torch/csrc/stable/{name}.h" for name in ("library", "ops", "tensor")))
 
 
 def legacy_header(

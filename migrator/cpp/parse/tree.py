@@ -97,6 +97,8 @@ def evaluate(cursor: Any) -> int | float | None:
 class Tree:
     """`texts` holds the project's files that the source reaches; libclang reads them from there."""
 
+    keeps_pybind = False  # the source's module stays a pybind11 module
+
     def __init__(
         self,
         root: Path,
@@ -174,6 +176,8 @@ class Tree:
 
     def is_legacy(self, file: str) -> bool:
         header = self.torch_header(file)
+        if header.startswith("pybind11/"):
+            return not self.keeps_pybind
         return bool(header) and not header.startswith(_STABLE_FOLDERS)
 
     def macro_home(self, path: str, offset: int) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from migrator.core.finding import Finding, Helper
 from migrator.core.outcome import Level
 from migrator.core.span import Span
+from migrator.cpp.lex.source import Directive
 from migrator.engine.compose import includes, marks
 from migrator.engine.compose.needs import (
     bare_std_headers,
@@ -18,7 +19,7 @@ from migrator.engine.compose.needs import (
 from migrator.engine.compose.support import SupportHeader
 from migrator.engine.port import Port
 from migrator.model.files import language_of
-from migrator.model.includes import is_legacy_header, relative_include
+from migrator.model.includes import relative_include
 
 _UMBRELLAS = {f"torch/{name}.h" for name in ("extension", "torch", "all", "script")}
 _UNDER_UMBRELLAS = {"ATen/ATen.h", "torch/types.h"}
@@ -30,6 +31,21 @@ class IncludePlacer:
     def __init__(self, port: Port, support: SupportHeader, findings: list[Finding]) -> None:
         self._port, self._workspace = port, port.workspace
         self._support, self._findings = support, findings
+        self._pybind_files = {
+            path for source in port.keeps_pybind for path in port.project.closure(source)
+        }
+
+    def _dropped_includes(self, path: str, text: str) -> list[Directive]:
+        return includes.legacy_includes(text, with_pybind=self._drops_pybind(path))
+
+    def _drops_pybind(self, path: str) -> bool:
+        """False for a file that a pybind11 module still needs, whether or not this run ports it."""
+        project = self._port.project
+        if path in self._pybind_files:
+            return False
+        if language_of(path) or "pybind11/" not in self._workspace.read(path):
+            return True
+        return all(map(project.is_legacy, project.includers(path)))
 
     def run(self) -> None:
         port, workspace = self._port, self._workspace
@@ -45,7 +61,7 @@ class IncludePlacer:
             for path in files
             if path in port.sources
             or path in workspace.edited
-            or includes.legacy_includes(workspace.read(path))
+            or self._dropped_includes(path, workspace.read(path))
         }
         by_file: dict[str, list[Finding]] = {path: [] for path in touched}
         for finding in self._findings:
@@ -60,7 +76,7 @@ class IncludePlacer:
             helpers += self._support.used_in(text)
             # A header that needs no edit may lean on what its includer brought in.
             leaning = [p for p in closures.get(path, ()) if p in files and p not in touched]
-            legacy = includes.legacy_includes(text)
+            legacy = self._dropped_includes(path, text)
             extra = {name.strip("<>") for finding in by_file[path] for name in finding.includes}
             uses_helpers = any(finding.helpers for finding in by_file[path])
             text = self._with_includes(
@@ -119,7 +135,12 @@ class IncludePlacer:
         uses_helpers = uses_helpers or bool(support.used_in(text))
         local = relative_include(path, support.path) if uses_helpers else ""
         return includes.place_includes(
-            text, headers, local, keep_legacy=keep_legacy, has_cuda=language == "cuda"
+            text,
+            headers,
+            local,
+            keep_legacy=keep_legacy,
+            has_cuda=language == "cuda",
+            drop_pybind=self._drops_pybind(path),
         )
 
     def _repay(self, lost: Mapping[str, set[str]]) -> None:
@@ -129,7 +150,7 @@ class IncludePlacer:
             if not names or language_of(header):
                 continue
             for source in set(project.includers(header)) - set(self._port.sources):
-                have = set(filter(is_legacy_header, project.includes.external(workspace, source)))
+                have = project.includes.external(workspace, source)
                 owed = names - have - (_UNDER_UMBRELLAS if have & _UMBRELLAS else set())
                 if owed:
                     workspace.write(source, includes.add_includes(workspace.read(source), owed))
@@ -137,5 +158,5 @@ class IncludePlacer:
 
 
 def _first_include(text: str) -> tuple[int, int]:
-    found = includes.legacy_includes(text)
+    found = includes.legacy_includes(text, with_pybind=True)
     return (found[0].start, found[-1].end) if found else (0, 0)

@@ -7,14 +7,20 @@ from collections.abc import Collection
 
 from migrator.cpp.lex.source import Directive, Source, lex
 from migrator.engine.compose.needs import include_lines, is_device_header
-from migrator.model.includes import is_legacy_header
+from migrator.model.includes import is_legacy_header, is_pybind_header
 
 _BRINGS_CUDA = re.compile(r"(ATen|c10|THC)/(.*/)?(cuda/|THC)")
 _DROPPED = "\ue002"
 
 
-def legacy_includes(text: str) -> list[Directive]:
-    return [each for each in lex(text).includes if is_legacy_header(each.header)]
+def legacy_includes(text: str, *, with_pybind: bool = False) -> list[Directive]:
+    """ATen's includes. `with_pybind` adds pybind11's, for a module that becomes ops."""
+    return [
+        directive
+        for directive in lex(text).includes
+        if is_legacy_header(directive.header)
+        or (with_pybind and is_pybind_header(directive.header))
+    ]
 
 
 def brings_cuda(text: str) -> bool:
@@ -22,12 +28,18 @@ def brings_cuda(text: str) -> bool:
 
 
 def place_includes(
-    text: str, headers: Collection[str], local: str, *, keep_legacy: bool, has_cuda: bool
+    text: str,
+    headers: Collection[str],
+    local: str,
+    *,
+    keep_legacy: bool,
+    has_cuda: bool,
+    drop_pybind: bool = False,
 ) -> str:
     """`headers` go in angle brackets where the legacy ones stood, and `local` goes in quotes."""
     source = lex(text)
     present = {each.header for each in source.includes if each.depth == 0}
-    legacy = legacy_includes(text)
+    legacy = legacy_includes(text, with_pybind=drop_pybind)
     wanted = set(headers) - present
     edits = []
     # CUDA's headers take the place of the include that brought them, under the same #if.
