@@ -46,6 +46,7 @@ from migrator.engine.registry import Phase, Trigger
 from migrator.model.binders import read_all
 from migrator.model.files import HEADERS
 from migrator.model.includes import is_legacy_header, relative_include
+from migrator.model.ops import Op
 from migrator.model.project import Project
 from migrator.model.registrations import (
     CONSTANT_PREFIX,
@@ -53,6 +54,7 @@ from migrator.model.registrations import (
     Registration,
     module_namespace,
 )
+from migrator.model.schema import Argument, Schema, parse_schema
 
 __all__ = [
     "CONSTANT_PREFIX",
@@ -61,6 +63,7 @@ __all__ = [
     "HEADERS",
     "PRECEDENCE",
     "PYTHON_MODULE",
+    "Argument",
     "Call",
     "CannotPort",
     "Detached",
@@ -73,6 +76,7 @@ __all__ = [
     "MigrateError",
     "Name",
     "Node",
+    "Op",
     "Operation",
     "Parameter",
     "Phase",
@@ -84,6 +88,7 @@ __all__ = [
     "Request",
     "Rewrite",
     "Run",
+    "Schema",
     "Signature",
     "Source",
     "Span",
@@ -118,6 +123,7 @@ __all__ = [
     "on_project",
     "on_text",
     "on_unit",
+    "parse_schema",
     "quote",
     "read_all",
     "readable",
