@@ -1,8 +1,10 @@
 // Stand-in for Foundation: enough to parse MPS host code. Nothing is ever linked against it.
 #pragma once
 #include <dispatch/dispatch.h>
+#include <assert.h>
 #include <math.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,7 +29,7 @@ enum : NSStringEncoding { NSASCIIStringEncoding = 1, NSUTF8StringEncoding = 4 };
 #define API_AVAILABLE(...)
 #endif
 
-@class NSString;
+@class NSString, NSURL;
 
 @protocol NSCopying
 @end
@@ -51,6 +53,7 @@ __attribute__((objc_root_class))
 
 @interface NSNumber : NSObject
 + (NSNumber*)numberWithBool:(BOOL)value;
++ (NSNumber*)numberWithUnsignedInteger:(NSUInteger)value;
 + (NSNumber*)numberWithInt:(int)value;
 + (NSNumber*)numberWithUnsignedInt:(unsigned)value;
 + (NSNumber*)numberWithLong:(long)value;
@@ -94,6 +97,7 @@ __attribute__((objc_root_class))
 @end
 
 @interface NSError : NSObject
+@property(readonly) NSString *localizedFailureReason, *debugDescription;
 @property(readonly) NSInteger code;
 @property(readonly) NSString* domain;
 @property(readonly) NSString* localizedDescription;
@@ -111,6 +115,27 @@ __attribute__((objc_root_class))
 - (NSString*)stringByAppendingString:(NSString*)other;
 - (NSString*)stringByAppendingPathComponent:(NSString*)other;
 - (BOOL)isEqualToString:(NSString*)other;
+- (NSString*)stringByAppendingFormat:(NSString*)format, ...;
+- (NSString*)stringByAppendingPathExtension:(NSString*)extension;
+- (NSString*)stringByReplacingOccurrencesOfString:(NSString*)old withString:(NSString*)other;
+- (instancetype)initWithFormat:(NSString*)format, ...;
+- (instancetype)initWithBytes:(const void*)bytes
+                       length:(NSUInteger)length
+                     encoding:(NSStringEncoding)encoding;
+- (instancetype)initWithContentsOfFile:(NSString*)path
+                              encoding:(NSStringEncoding)encoding
+                                 error:(NSError**)error;
++ (instancetype)stringWithContentsOfURL:(NSURL*)url
+                               encoding:(NSStringEncoding)encoding
+                                  error:(NSError**)error;
++ (instancetype)string;
++ (instancetype)stringWithString:(NSString*)other;
++ (NSStringEncoding)defaultCStringEncoding;
+- (const char*)cStringUsingEncoding:(NSStringEncoding)encoding;
+- (BOOL)hasPrefix:(NSString*)other;
+- (BOOL)hasSuffix:(NSString*)other;
+- (BOOL)containsString:(NSString*)other;
+@property(readonly) NSString* lastPathComponent;
 @property(readonly) NSString* stringByDeletingLastPathComponent;
 @property(readonly) const char* UTF8String;
 @property(readonly) NSUInteger length;
@@ -119,17 +144,23 @@ __attribute__((objc_root_class))
 @interface NSURL : NSObject
 + (NSURL*)fileURLWithPath:(NSString*)path;
 + (NSURL*)URLWithString:(NSString*)text;
+- (NSURL*)URLByAppendingPathComponent:(NSString*)other;
+@property(readonly) NSURL* URLByDeletingLastPathComponent;
 @property(readonly) NSString* path;
 @end
 
 @interface NSBundle : NSObject
 + (NSBundle*)mainBundle;
++ (NSBundle*)bundleWithPath:(NSString*)path;
+@property(readonly) NSString *bundlePath, *resourcePath;
+- (NSURL*)URLForResource:(NSString*)name withExtension:(NSString*)extension;
 - (NSString*)pathForResource:(NSString*)name ofType:(NSString*)extension;
 @end
 
 @interface NSFileManager : NSObject
 + (NSFileManager*)defaultManager;
 - (BOOL)fileExistsAtPath:(NSString*)path;
+@property(readonly) NSString* currentDirectoryPath;
 @end
 
 // Named only, so that code which uses them gets a finding and not a parse error.
@@ -142,11 +173,14 @@ MIGRATE_CLASS(NSProcessInfo)
 MIGRATE_CLASS(NSValue)
 
 @interface NSMutableString : NSString
+- (void)appendString:(NSString*)other;
+- (void)appendFormat:(NSString*)format, ...;
 @end
 
 @interface NSException : NSObject
 @property(readonly) NSString* name;
 @property(readonly) NSString* reason;
++ (void)raise:(NSString*)name format:(NSString*)format, ...;
 @end
 
 extern "C" void NSLog(NSString* format, ...);

@@ -13,7 +13,7 @@ MTLSize MTLSizeMake(NSUInteger width, NSUInteger height, NSUInteger depth);
 // The values of these constants are never read.
 typedef NSUInteger MTLResourceOptions, MTLResourceUsage, MTLStorageMode, MTLLanguageVersion,
     MTLMathMode, MTLMathFloatingPointFunctions, MTLDataType, MTLBarrierScope, MTLGPUFamily,
-    MTLCommandBufferStatus;
+    MTLCommandBufferStatus, MTLDispatchType;
 extern const NSUInteger MTLResourceStorageModeShared, MTLResourceStorageModePrivate,
     MTLResourceStorageModeManaged, MTLResourceCPUCacheModeDefaultCache,
     MTLResourceCPUCacheModeWriteCombined, MTLResourceHazardTrackingModeTracked,
@@ -26,9 +26,13 @@ extern const NSUInteger MTLResourceStorageModeShared, MTLResourceStorageModePriv
     MTLMathModeSafe, MTLMathFloatingPointFunctionsFast, MTLMathFloatingPointFunctionsPrecise,
     MTLDataTypeBool, MTLDataTypeInt, MTLDataTypeUInt, MTLDataTypeFloat, MTLBarrierScopeBuffers,
     MTLGPUFamilyApple7, MTLGPUFamilyApple8, MTLGPUFamilyApple9, MTLGPUFamilyMetal3,
-    MTLCommandBufferStatusCompleted, MTLCommandBufferStatusError;
+    MTLGPUFamilyApple6, MTLGPUFamilyMac2, MTLDataTypeChar, MTLDataTypeUChar, MTLDataTypeShort,
+    MTLDataTypeUShort, MTLDataTypeLong, MTLDataTypeULong, MTLDataTypeHalf, MTLDispatchTypeSerial,
+    MTLDispatchTypeConcurrent, MTLStorageModeManaged, MTLBarrierScopeTextures,
+    MTLResourceOptionCPUCacheModeDefault, MTLLanguageVersion2_0, MTLLanguageVersion2_1,
+    MTLLanguageVersion2_2, MTLCommandBufferStatusCompleted, MTLCommandBufferStatusError;
 
-@protocol MTLDevice, MTLCommandBuffer, MTLSharedEvent;
+@protocol MTLDevice, MTLCommandBuffer, MTLSharedEvent, MTLEvent, MTLFence, MTLTexture;
 typedef void (^MTLCommandBufferHandler)(id<MTLCommandBuffer>);
 typedef void (^MTLSharedEventNotificationBlock)(id<MTLSharedEvent>, uint64_t);
 
@@ -56,6 +60,7 @@ typedef void (^MTLSharedEventNotificationBlock)(id<MTLSharedEvent>, uint64_t);
 @end
 
 MIGRATE_CLASS(MTLSharedEventListener)
+MIGRATE_CLASS(MTLTextureDescriptor)
 MIGRATE_CLASS(MTLCaptureManager)
 MIGRATE_CLASS(MTLCaptureDescriptor)
 
@@ -87,6 +92,7 @@ MIGRATE_CLASS(MTLCaptureDescriptor)
 @end
 
 @protocol MTLFunction <NSObject>
+@property(readonly) id<MTLDevice> device;
 @property(readonly) NSString* name;
 @end
 
@@ -100,12 +106,14 @@ MIGRATE_CLASS(MTLCaptureDescriptor)
 @end
 
 @protocol MTLComputePipelineState <NSObject>
+@property(readonly) id<MTLDevice> device;
 @property(readonly) NSUInteger maxTotalThreadsPerThreadgroup;
 @property(readonly) NSUInteger threadExecutionWidth;
 @property(readonly) NSUInteger staticThreadgroupMemoryLength;
 @end
 
 @protocol MTLCommandEncoder <NSObject>
+@property(readonly) id<MTLDevice> device;
 @property(assign) NSString* label;
 - (void)endEncoding;
 - (void)pushDebugGroup:(NSString*)name;
@@ -135,6 +143,7 @@ MIGRATE_CLASS(MTLCaptureDescriptor)
 @end
 
 @protocol MTLBlitCommandEncoder <MTLCommandEncoder>
+- (void)synchronizeResource:(id<MTLResource>)resource;
 - (void)fillBuffer:(id<MTLBuffer>)buffer range:(NSRange)range value:(uint8_t)value;
 - (void)copyFromBuffer:(id<MTLBuffer>)source
           sourceOffset:(NSUInteger)sourceOffset
@@ -148,7 +157,11 @@ MIGRATE_CLASS(MTLCaptureDescriptor)
 @property(readonly) MTLCommandBufferStatus status;
 @property(readonly) NSError* error;
 - (id<MTLComputeCommandEncoder>)computeCommandEncoder;
+- (id<MTLComputeCommandEncoder>)computeCommandEncoderWithDispatchType:(MTLDispatchType)type;
 - (id<MTLBlitCommandEncoder>)blitCommandEncoder;
+@property(assign) NSString* label;
+@property(readonly) double GPUStartTime, GPUEndTime;
+- (void)waitUntilScheduled;
 - (void)addCompletedHandler:(MTLCommandBufferHandler)handler;
 - (void)commit;
 - (void)waitUntilCompleted;
