@@ -1,17 +1,49 @@
-"""Reading and editing the build, for project rules."""
+"""Reading and editing the build, for project rules. docs/build.md describes the operations."""
 
-from migrator.build.info import PIN_MACRO, PIN_VALUE, BuildInfo, Extension, Site
-from migrator.build.reading import read_build
+from migrator.build.distribution import Distribution, distribution_folder
+from migrator.build.edit.entries import in_order, is_list_name, kind_of
+from migrator.build.edit.flags import RaisePin, RaiseStandard
+from migrator.build.edit.libraries import AddLibrary
+from migrator.build.edit.limited_api import OLDEST_PYTHON, LimitPythonApi
+from migrator.build.edit.macros import DefineMacro
+from migrator.build.edit.operation import BuildEdit
+from migrator.build.edit.requirements import Require, python_requirements, requirements
+from migrator.build.edit.shipping import ShipFile
+from migrator.build.edit.sources import AddSource, ListAsStable, MoveSource, RemoveSource
+from migrator.build.info import PIN_MACRO, PIN_VALUE, BuildInfo, Extension, ScriptPlace, is_python
+from migrator.build.reading import read_again, read_build
 from migrator.build.scripts.cmake_syntax import Argument, Command, commands
 
 __all__ = [
+    "OLDEST_PYTHON",
     "PIN_MACRO",
     "PIN_VALUE",
+    "AddLibrary",
+    "AddSource",
     "Argument",
+    "BuildEdit",
     "BuildInfo",
     "Command",
+    "DefineMacro",
+    "Distribution",
     "Extension",
-    "Site",
+    "LimitPythonApi",
+    "ListAsStable",
+    "MoveSource",
+    "RaisePin",
+    "RaiseStandard",
+    "RemoveSource",
+    "Require",
+    "ScriptPlace",
+    "ShipFile",
     "commands",
+    "distribution_folder",
+    "in_order",
+    "is_list_name",
+    "is_python",
+    "kind_of",
+    "python_requirements",
+    "read_again",
     "read_build",
+    "requirements",
 ]

@@ -4,21 +4,50 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from migrator.core.release import Release
 
+SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c", ".cu", ".hip", ".mm", ".m")
 PIN_MACRO = "TORCH_TARGET_VERSION"
 PIN_VALUE = re.compile(r"0[xX]0[0-9a-fA-F]{15}|(?<![\w.])0[xX][1-9][0-9a-fA-F]{14}(?![0-9a-fA-F])")
 
 
-class Site(NamedTuple):
-    """Where a call or a command of a build script stands: its first and last line."""
+class ScriptPlace(NamedTuple):
+    """Where a call or a command is in a build script."""
 
     script: str
-    first: int
-    last: int
+    first: int  # line
+    last: int  # line
+    column: int = 0  # of its start
+
+
+class PackageSearch(NamedTuple):
+    """A call of setuptools' `find_packages`, or the same search in a settings file."""
+
+    where: str = "."
+    exclude: tuple[str, ...] = ()
+    include: tuple[str, ...] = ("*",)
+    needs_init: bool = True  # false if it also finds namespace packages
+
+    def accepts(self, package: str) -> bool:
+        included = any(fnmatchcase(package, pattern) for pattern in self.include)
+        return included and not any(fnmatchcase(package, pattern) for pattern in self.exclude)
+
+
+@dataclass(frozen=True)
+class SetupArguments:
+    """What a script passes to `setup`, in any branch. None stands for an argument left out."""
+
+    script: str
+    packages: tuple[str | PackageSearch, ...] | None = None
+    py_modules: tuple[str, ...] | None = None
+    package_dir: tuple[tuple[str, str], ...] = ()
+    install_requires: tuple[str, ...] | None = None
+    setup_requires: tuple[str, ...] = ()
+    python_requires: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,12 +61,17 @@ class Extension:
     cuda_defines: tuple[str, ...] = ()  # for nvcc
     undefines: tuple[str, ...] = ()
     source_defines: tuple[tuple[str, str], ...] = ()  # (path, define), for single files
-    sites: tuple[Site, ...] = ()  # the calls or commands that declare it
+    sites: tuple[ScriptPlace, ...] = ()  # the calls or commands that declare it
     foreign: bool = False  # it has sources that are not C++, or that could not be worked out
 
     def defines_for(self, path: str) -> tuple[str, ...]:
         shared = self.cuda_defines if path.endswith(".cu") else self.defines
-        return shared + tuple(define for each, define in self.source_defines if each == path)
+        return shared + tuple(define for source, define in self.source_defines if source == path)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """What identifies the library from one reading of the build to the next."""
+        return self.script, self.name
 
     def pin_for(self, path: str) -> Release | None:
         return pin_in(self.defines_for(path))
@@ -55,14 +89,26 @@ class BuildInfo:
     cmake_targets: tuple[Extension, ...] = ()
     unread: bool = False  # setup.py also declares an extension of which no source is known
     scripts: tuple[str, ...] = ()  # every build file that was read
+    setups: tuple[SetupArguments, ...] = ()
+    files: tuple[str, ...] = field(default=(), compare=False, repr=False)  # that globs can see
+    # The results of `read_again`, by the edits that they were read with.
+    readings: dict[object, BuildInfo] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def libraries(self) -> list[Extension]:
+        """Every extension and CMake target."""
+        return list(dict.fromkeys(self.extensions + self.cmake_targets))
 
     def extension_of(self, path: str) -> Extension | None:
-        return next((each for each in self.extensions if path in each.sources), None)
+        return next((library for library in self.extensions if path in library.sources), None)
 
     def builders_of(self, path: str) -> list[Extension]:
         """Every extension and CMake target that compiles the file."""
-        every = dict.fromkeys(self.extensions + self.cmake_targets)
-        return [each for each in every if path in each.sources]
+        return [library for library in self.libraries if path in library.sources]
+
+
+def is_python(script: str) -> bool:
+    return script.endswith(".py")
 
 
 def pin_in(defines: Iterable[str]) -> Release | None:

@@ -7,24 +7,53 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
-from migrator.build.info import PIN_MACRO, PIN_VALUE, BuildInfo, Extension, pin_in
+from migrator.build.info import (
+    PIN_MACRO,
+    PIN_VALUE,
+    SOURCE_SUFFIXES,
+    BuildInfo,
+    Extension,
+    SetupArguments,
+    pin_in,
+)
 from migrator.build.macros import NOT_FOR_PARSING, for_parsing
 from migrator.build.scripts.cmake import read_cmake
 from migrator.build.scripts.compile_commands import read_compile_commands
 from migrator.build.scripts.setup_py import read_setup
-from migrator.build.scripts.tree import Tree, flag_values, unique
+from migrator.build.scripts.tree import ProjectFiles, flag_values, unique
 from migrator.core.release import Release
 from migrator.core.workspace import Workspace
+
+_Found = TypeVar("_Found")
 
 
 def read_build(workspace: Workspace, sources: Sequence[str], build_dir: Path | None) -> BuildInfo:
     """`sources` are the project's C++, CUDA and Objective-C++ files, headers included."""
-    tree = Tree(workspace, sources)
-    declared = _read_each(tree, "setup.py", read_setup)
+    tree = ProjectFiles(workspace, sources)
+    return _read(tree, read_compile_commands(tree, build_dir))
+
+
+def read_again(build: BuildInfo, workspace: Workspace) -> BuildInfo:
+    """The build after the workspace's edits, with the sources that they add and remove."""
+    known = set(build.files)
+    code = {path for path in workspace.edited if path in known or path.endswith(SOURCE_SUFFIXES)}
+    files = (known - code) | set(filter(workspace.exists, code))
+    scripts = [(x, workspace.read_or_none(x)) for x in workspace.edited if x in build.scripts]
+    if files == known and not scripts:
+        return build
+    key = (frozenset(files ^ known), *scripts)
+    if key not in build.readings:
+        build.readings[key] = _read(ProjectFiles(workspace, sorted(files)), dict(build.file_flags))
+    return build.readings[key]
+
+
+def _read(tree: ProjectFiles, file_flags: dict[str, tuple[str, ...]]) -> BuildInfo:
+    in_setup = _read_each(tree, "setup.py", read_setup)
+    declared = [found for found in in_setup if isinstance(found, Extension)]
     targets = _read_each(tree, "CMakeLists.txt", read_cmake)
     extensions = [each for each in declared if each.sources] or _as_modules(targets, declared)
-    file_flags = read_compile_commands(tree, build_dir)
     pin, pin_source = _pin(tree, declared + targets, file_flags)
     return BuildInfo(
         extensions=tuple(extensions),
@@ -40,12 +69,14 @@ def read_build(workspace: Workspace, sources: Sequence[str], build_dir: Path | N
         cmake_targets=tuple(targets),
         unread=any(not each.sources for each in declared),
         scripts=tuple(tree.scripts),
+        setups=tuple(found for found in in_setup if isinstance(found, SetupArguments)),
+        files=tuple(sorted(tree.sources)),
     )
 
 
 def _read_each(
-    tree: Tree, name: str, read: Callable[[Tree, str], list[Extension]]
-) -> list[Extension]:
+    tree: ProjectFiles, name: str, read: Callable[[ProjectFiles, str], list[_Found]]
+) -> list[_Found]:
     """Reads the scripts of that name in and above the sources' folders, outermost first."""
     found = []
     for folder in sorted(tree.folders):
@@ -70,7 +101,7 @@ def _as_modules(targets: list[Extension], declared: list[Extension]) -> list[Ext
 
 
 def _pin(
-    tree: Tree, builders: list[Extension], file_flags: dict[str, tuple[str, ...]]
+    tree: ProjectFiles, builders: list[Extension], file_flags: dict[str, tuple[str, ...]]
 ) -> tuple[Release | None, str]:
     """The lowest pin of the build, and where it stands."""
     pins = [
@@ -91,7 +122,7 @@ def _pin(
     return (min(compiled), "compile_commands.json") if compiled else (None, "")
 
 
-def _place_of(tree: Tree, pin: Release, script: str) -> str:
+def _place_of(tree: ProjectFiles, pin: Release, script: str) -> str:
     text = tree.script(script) or ""
     values = (x for x in PIN_VALUE.finditer(text) if Release.from_pin(int(x[0], 16)) == pin)
     value = next(values, None)

@@ -10,6 +10,8 @@ from migrator.core.workspace import Workspace
 from migrator.engine import registry
 from migrator.engine.floors import backend_of, floor_of
 from migrator.engine.port import Port
+from migrator.engine.project_rules import run_project_rules
+from migrator.model.includes import relative_include
 from migrator.model.project import Project
 from migrator.output.write import apply
 from tests.write.trees import make
@@ -56,8 +58,11 @@ def port_build(root, files, paths=None, analyses=None, generated=(), **options):
         workspace.write(path, workspace.read(path).replace(LEGACY, STABLE))
     for path in generated:
         workspace.write(path, "#pragma once\n")
+        for source in floors:
+            line = f'#include "{relative_include(source, path)}"\n'
+            workspace.write(source, workspace.read(source) + line)
     port = Port(request, project, project.build, workspace, floors, frozenset(), [], analyses or {})
     rules = [name for name, rule in registry.load_rules().items() if rule.subject == "build"]
-    findings = [x for each in registry.handlers(rules, "project") for x in each.function(port)]
+    findings = list(run_project_rules(port, registry.handlers(rules, "project")))
     apply(root, workspace.changes())
     return Ported(root, findings)

@@ -5,9 +5,9 @@ from textwrap import dedent
 import pytest
 from torch.utils.hipify.hipify_python import get_hip_file_path
 
+from migrator.build.edit.entries import hipified_name
 from migrator.engine.analysis import Analysis
 from migrator.engine.walker import Links
-from migrator_rules.build.entries import rocm_twin
 from tests.build_files.ports import LEGACY, PIN_2_11, STABLE, port_build
 
 POOL = ["src/pool.cpp", "src/cuda/pool.cu", "src/mps/pool.mm"]
@@ -79,7 +79,9 @@ def without(script, mark):
     ("name", "script"), [("setup.py", FILTER), ("setup.py", TWO_LISTS), ("CMakeLists.txt", CMAKE)]
 )
 @pytest.mark.parametrize("runs", [[POOL], [POOL[:2], POOL[2:]], [POOL[2:], POOL[:2]]])
-def test_files_and_twins_join_in_one_order_whichever_backend_is_first(tmp_path, name, script, runs):
+def test_files_and_copies_join_in_one_order_whichever_backend_is_first(
+    tmp_path, name, script, runs
+):
     files = SOURCES | {name: without(script, "new")}
     for paths in runs:
         ported = port_build(tmp_path, files, paths)
@@ -111,5 +113,5 @@ def test_the_file_that_names_its_library_stays_in_it(tmp_path):
 
 
 @pytest.mark.parametrize("path", ["ops/cuda/a_kernel.cu", "a_cuda.cu", "a.cu", "cuda/launch.cpp"])
-def test_twins_have_the_names_that_hipify_gives(path):
-    assert rocm_twin(path) == get_hip_file_path(path, is_pytorch_extension=True)
+def test_copies_have_the_names_that_hipify_gives(path):
+    assert hipified_name(path) == get_hip_file_path(path, is_pytorch_extension=True)

@@ -82,7 +82,7 @@ def test_all_pins_every_source_however_the_macros_are_given(tmp_path, options):
     flags = [f"-D{name}={value}" for name, value in made["define_macros"]]
     assert [ported.macro(x, PIN, *flags) for x in SOURCES] == [*[PIN_2_11] * 2, PIN_2_14, PIN_2_11]
     assert ("-DA=1" in flags) == (options not in ("", ", define_macros=nothing"))
-    assert (ported["a.cpp"] == STABLE) == (options != ", **more")
+    assert ported["a.cpp"] == STABLE
 
 
 def test_op_by_op_and_then_all_gives_the_tree_of_all_at_once(tmp_path):

@@ -36,5 +36,9 @@ def test_the_manifest_gains_a_line_only_if_it_needs_one(tmp_path, monkeypatch, m
 
 
 def test_a_project_that_packs_its_headers_in_another_way_is_left_alone(tmp_path):
-    port_build(tmp_path, FILES | {"my src/own.h": ""}, generated=[HEADER])
+    port_build(
+        tmp_path,
+        FILES | {"my src/own.h": "", "my src/a.cpp": LEGACY + '#include "own.h"\n'},
+        generated=[HEADER],
+    )
     assert not (tmp_path / "MANIFEST.in").exists()

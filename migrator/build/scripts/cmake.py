@@ -7,9 +7,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from migrator.build.info import Extension, Site
-from migrator.build.scripts.cmake_flow import UNSET, Flow
-from migrator.build.scripts.tree import Tree, absolute, flag_values, unique
+from migrator.build.info import Extension, ScriptPlace
+from migrator.build.scripts.cmake_flow import UNSET, CMakeInterpreter
+from migrator.build.scripts.tree import ProjectFiles, absolute, flag_values, unique
 
 LIBRARY_COMMAND = re.compile(r"(cuda_|hip_|python3?_)?add_library|(pybind11|nanobind)_add_module")
 _KEYWORDS = ("PRIVATE", "PUBLIC", "INTERFACE", "SYSTEM", "BEFORE", "AFTER")
@@ -18,7 +18,7 @@ _EVERY_TARGET = ""
 
 @dataclass
 class _Target:
-    site: Site | None = None
+    site: ScriptPlace | None = None
     sources: list[str] = field(default_factory=list)
     includes: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
@@ -26,12 +26,12 @@ class _Target:
 
 
 class _Targets:
-    def __init__(self, tree: Tree, script: str, every_branch: bool) -> None:
+    def __init__(self, tree: ProjectFiles, script: str, every_branch: bool) -> None:
         self.named: dict[str, _Target] = defaultdict(_Target)
         self.source_defines: list[tuple[str, str]] = []
-        Flow(tree, every_branch, self._handle).enter_folder(posixpath.dirname(script))
+        CMakeInterpreter(tree, every_branch, self._handle).enter_folder(posixpath.dirname(script))
 
-    def _handle(self, flow: Flow, command: str, words: list[str]) -> None:
+    def _handle(self, flow: CMakeInterpreter, command: str, words: list[str]) -> None:
         words = [_for_build(word) for word in words if word not in _KEYWORDS]
         if not words:
             return
@@ -56,7 +56,7 @@ class _Targets:
         elif command == "set_target_properties":
             target.properties |= dict(zip(words[1::2], words[2::2], strict=False))
 
-    def _source_properties(self, flow: Flow, words: list[str]) -> None:
+    def _source_properties(self, flow: CMakeInterpreter, words: list[str]) -> None:
         defines = flag_values(" ".join(words).split(), "-D")
         if "COMPILE_DEFINITIONS" in words:
             defines += words[words.index("COMPILE_DEFINITIONS") + 1 :]
@@ -64,7 +64,7 @@ class _Targets:
         self.source_defines += [(path, define) for path in paths for define in defines]
 
 
-def read_cmake(tree: Tree, script: str) -> list[Extension]:
+def read_cmake(tree: ProjectFiles, script: str) -> list[Extension]:
     """Sources come from all branches, and flags from those of a build with CUDA."""
     anywhere = _Targets(tree, script, every_branch=True)
     with_cuda = _Targets(tree, script, every_branch=False)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
-from bisect import bisect
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
-from migrator.build.info import Site
-from migrator.build.scripts.cmake_syntax import Command, commands
-from migrator.build.scripts.tree import Tree, absolute
+from migrator.build.info import ScriptPlace
+from migrator.build.scripts.cmake_syntax import Command, commands, place_of_command
+from migrator.build.scripts.tree import ProjectFiles, absolute
 
 Variables = dict[str, list[str]]
 UNSET = "<unset>"  # stands for a variable that no file of the project sets
@@ -21,19 +21,23 @@ _FALSE = re.compile(r"0|OFF|NO|FALSE|N|IGNORE|.*NOTFOUND|", re.IGNORECASE)
 _BLOCKS = ("if", "foreach", "while", "function", "macro")
 
 
-class Flow:
+class CMakeInterpreter:
     """With `every_branch`, all branches run; without, those of a Linux build with CUDA."""
 
     def __init__(
-        self, tree: Tree, every_branch: bool, handle: Callable[[Flow, str, list[str]], None]
+        self,
+        tree: ProjectFiles,
+        every_branch: bool,
+        handle: Callable[[CMakeInterpreter, str, list[str]], None],
     ) -> None:
         self.tree, self.every_branch, self.handle = tree, every_branch, handle
         self.variables: Variables = {"UNIX": ["1"], "CMAKE_SYSTEM_NAME": ["Linux"]}
         self.script = self.folder = ""
-        self.site = Site("", 0, 0)  # of the command that is being handled
-        self._sites: dict[Command, Site] = {}
+        self.site = ScriptPlace("", 0, 0)  # of the command that is being handled
+        self._sites: dict[Command, ScriptPlace] = {}
         self._functions: dict[str, tuple[list[str], list[Command]]] = {}
-        self._steps = self._depth = self._branches = 0
+        self._removed: list[tuple[str, str]] = []  # (variable, item), in the current branch
+        self._steps = self._depth = self._branch_depth = 0
 
     def enter_folder(self, folder: str) -> None:
         saved = self.variables, self.folder
@@ -46,18 +50,14 @@ class Flow:
 
     def _include(self, script: str) -> None:
         saved = self.script
-        self._stand_in(script)
+        self._enter_script(script)
         text = self.tree.script(script) or ""
         block = commands(text)
-        ends = [found.end() for found in re.finditer("\n", text)]
-        for each in block:
-            self._sites[each] = Site(
-                script, *(bisect(ends, at - 1) + 1 for at in (each.start + 1, each.end))
-            )
+        self._sites |= {command: place_of_command(script, text, command) for command in block}
         self._run(block)
-        self._stand_in(saved)
+        self._enter_script(saved)
 
-    def _stand_in(self, script: str) -> None:
+    def _enter_script(self, script: str) -> None:
         self.script = script
         self.variables["CMAKE_CURRENT_LIST_DIR"] = [absolute(posixpath.dirname(script), "")]
 
@@ -69,29 +69,42 @@ class Flow:
             if self._steps > MAX_STEPS:
                 break
             if command.name in _BLOCKS:
-                self._compound(_arms(command, rest))
+                self._compound(_branches_of(command, rest))
             else:
                 self.site = self._sites[command]
                 self._simple(command.name, self._words(command))
         self._depth -= 1
 
-    def _compound(self, arms: list[tuple[Command, list[Command]]]) -> None:
-        head, body = arms[0]
+    def _compound(self, branches: list[tuple[Command, list[Command]]]) -> None:
+        head, body = branches[0]
         words = self._words(head)
         if head.name == "if":
-            self._branches += 1
-            for test, arm in arms:
+            self._branch_depth += 1
+            for test, block in branches:
                 if self.every_branch or test.name == "else" or self._holds(self._words(test)):
-                    self._run(arm)
+                    self._run_branch(block)
                     if not self.every_branch:
                         break
-            self._branches -= 1
+            self._branch_depth -= 1
         elif head.name == "foreach" and words:
             for item in self._loop_items(words[1:]):
                 self.variables[words[0]] = [item]
                 self._run(body)
         elif head.name != "while" and words:
             self._functions[words[0].lower()] = words[1:], body
+
+    def _run_branch(self, block: list[Command]) -> None:
+        """What a branch takes out of a list is back after it, since a build may skip the branch."""
+        outer, self._removed = self._removed, []
+        self._run(block)
+        for variable, item in self._removed if self.every_branch else ():
+            self.variables[variable] = [*self.variables.get(variable, []), item]
+        self._removed = outer
+
+    def _remove(self, variable: str, is_removed: Callable[[str], object]) -> None:
+        old = self.variables.get(variable, [])
+        self._removed += [(variable, item) for item in old if is_removed(item)]
+        self.variables[variable] = [item for item in old if not is_removed(item)]
 
     def _simple(self, name: str, words: list[str]) -> None:
         match name, words:
@@ -102,6 +115,12 @@ class Flow:
                 self.variables.setdefault(variable, ["ON"] if on else rest[1:2])
             case (("list" | "string"), ["APPEND" | "PREPEND", variable, *values]):
                 self.variables[variable] = self.variables.get(variable, []) + values
+            case "list", ["REMOVE_ITEM", variable, *values]:
+                self._remove(variable, values.__contains__)
+            case "list", ["FILTER", variable, "INCLUDE" | "EXCLUDE" as mode, "REGEX", pattern]:
+                with suppress(re.error):
+                    search = re.compile(pattern.replace("\\\\", "\\")).search
+                    self._remove(variable, lambda item: bool(search(item)) == (mode == "EXCLUDE"))
             case "list", ["TRANSFORM", variable, "PREPEND", prefix]:
                 self.variables[variable] = [prefix + x for x in self.variables.get(variable, [])]
             case "file", ["GLOB" | "GLOB_RECURSE" as kind, variable, *patterns]:
@@ -133,7 +152,7 @@ class Flow:
         if values[-1:] == ["PARENT_SCOPE"]:
             values = self.variables[f"^{variable}"] = values[:-1]
         old = self.variables.get(variable, [])
-        if self.every_branch and self._branches and self.tree.sources_among(old, self.folder):
+        if self.every_branch and self._branch_depth and self.tree.sources_among(old, self.folder):
             values = list(dict.fromkeys(old + values))
         self.variables[variable] = values
 
@@ -188,16 +207,16 @@ class Flow:
         return False
 
 
-def _arms(head: Command, rest: Iterator[Command]) -> list[tuple[Command, list[Command]]]:
+def _branches_of(head: Command, rest: Iterator[Command]) -> list[tuple[Command, list[Command]]]:
     """Takes a block's commands, up to its end, off `rest`."""
-    arms: list[tuple[Command, list[Command]]] = [(head, [])]
+    branches: list[tuple[Command, list[Command]]] = [(head, [])]
     depth = 0
     for command in rest:
         depth += (command.name in _BLOCKS) - (command.name in [f"end{x}" for x in _BLOCKS])
         if depth < 0:
             break
         if depth == 0 and command.name in ("elseif", "else"):
-            arms.append((command, []))
+            branches.append((command, []))
         else:
-            arms[-1][1].append(command)
-    return arms
+            branches[-1][1].append(command)
+    return branches

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from migrator.build.info import ScriptPlace
+
 _TOKEN = re.compile(
     r"""(?P<comment>\#\[(?P<level>=*)\[.*?(?:\](?P=level)\]|\Z)|\#[^\n]*)
       | \[(?P<depth>=*)\[(?P<bracket>.*?)(?:\](?P=depth)\]|\Z)
@@ -27,6 +29,12 @@ class Command(NamedTuple):
     arguments: tuple[Argument, ...]
     start: int
     end: int
+
+
+def place_of_command(script: str, text: str, command: Command) -> ScriptPlace:
+    first = text.count("\n", 0, command.start) + 1
+    last = first + text.count("\n", command.start, command.end)
+    return ScriptPlace(script, first, last, command.start - text.rfind("\n", 0, command.start) - 1)
 
 
 def commands(text: str) -> list[Command]:

@@ -7,14 +7,14 @@ import os
 import shlex
 from pathlib import Path
 
-from migrator.build.scripts.tree import Tree
+from migrator.build.scripts.tree import ProjectFiles
 from migrator.core.errors import MigrateError
 
 NAME = "compile_commands.json"
 _PATH_OPTIONS = ("-isystem", "-iquote", "-idirafter", "-I")
 
 
-def read_compile_commands(tree: Tree, build_dir: Path | None) -> dict[str, tuple[str, ...]]:
+def read_compile_commands(tree: ProjectFiles, build_dir: Path | None) -> dict[str, tuple[str, ...]]:
     """A file that the user names must be readable; one that merely lies there may be stale."""
     if build_dir is None:
         try:
@@ -24,7 +24,7 @@ def read_compile_commands(tree: Tree, build_dir: Path | None) -> dict[str, tuple
     return _read(tree, build_dir if build_dir.is_file() else build_dir / NAME)
 
 
-def _read(tree: Tree, file: Path) -> dict[str, tuple[str, ...]]:
+def _read(tree: ProjectFiles, file: Path) -> dict[str, tuple[str, ...]]:
     root = os.path.realpath(tree.workspace.root)
     found: dict[str, tuple[str, ...]] = {}
     try:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from migrator.build.info import Site
+from migrator.build.info import ScriptPlace
 from migrator.build.scripts.library import CONSTANTS, PATH_ATTRIBUTES, Library
 from migrator.build.scripts.values import (
     UNKNOWN,
@@ -100,7 +100,7 @@ class Expressions:
     def __init__(self, library: Library) -> None:
         self.library = library
         self._steps = 0
-        self.site = Site("", 0, 0)  # of the call that is being made
+        self.site = ScriptPlace("", 0, 0)  # of the call that is being made
 
     def call(self, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
         raise NotImplementedError
@@ -151,12 +151,12 @@ class Expressions:
                 return self._short_circuit(node, scope)
             case ast.IfExp():
                 test = truth(self.value(node.test, scope))
-                arms = [
-                    arm
-                    for arm, on in ((node.body, True), (node.orelse, False))
+                branches = [
+                    branch
+                    for branch, on in ((node.body, True), (node.orelse, False))
                     if test in (on, None)
                 ]
-                return either(*self._sequence(arms, scope))
+                return either(*self._sequence(branches, scope))
             case ast.Subscript():
                 return lift(_index, self.value(node.value, scope), self.value(node.slice, scope))
             case ast.Slice():
@@ -253,7 +253,9 @@ class Expressions:
     def _call(self, node: ast.Call, scope: Scope) -> Value:
         args = self._sequence(node.args, scope)
         keywords = self._mapping([(each.arg, each.value) for each in node.keywords], scope)
-        self.site = Site(scope.path, node.lineno, node.end_lineno or node.lineno)
+        self.site = ScriptPlace(
+            scope.path, node.lineno, node.end_lineno or node.lineno, node.col_offset
+        )
         if not isinstance(node.func, ast.Attribute):
             return self.call(self.value(node.func, scope), args, keywords)
         name = node.func.attr

@@ -9,7 +9,8 @@ import shlex
 from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
 
-from migrator.build.scripts.tree import ROOT, Tree, absolute
+from migrator.build.info import PackageSearch
+from migrator.build.scripts.tree import ROOT, ProjectFiles, absolute
 from migrator.build.scripts.values import (
     MAX_LENGTH,
     UNKNOWN,
@@ -19,6 +20,7 @@ from migrator.build.scripts.values import (
     items,
     lift,
     options,
+    texts,
     truth,
 )
 
@@ -79,7 +81,7 @@ _ON_ITEMS: Mapping[str, Callable[..., Value]] = {
 class Library:
     """`machine` is what is known of the machine. With nothing known, every branch is taken."""
 
-    def __init__(self, tree: Tree, folder: str, machine: Mapping[str, Value]) -> None:
+    def __init__(self, tree: ProjectFiles, folder: str, machine: Mapping[str, Value]) -> None:
         self.tree, self.folder, self.machine = tree, folder, machine
         self._on_files: Mapping[str, Callable[..., Value]] = {
             **dict.fromkeys(("os.path.abspath", "os.path.realpath"), self._absolute),
@@ -96,6 +98,8 @@ class Library:
     def call(self, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
         if f"{name}()" in self.machine:
             return self.machine[f"{name}()"]
+        if name.startswith("setuptools.find_"):
+            return [_package_search(name, args, keywords)]
         if name == "dict":
             return lift(lambda *base: dict(*base, **keywords), *args)
         if name == "bool" and args:
@@ -164,6 +168,16 @@ class Library:
         """On a known machine only the variables that may switch CUDA on are in doubt."""
         asks_for_cuda = "CUDA" in name and not re.search("NO_|SKIP|DISABLE|WITHOUT", name)
         return default if self.machine and not asks_for_cuda else either(default, UNKNOWN)
+
+
+def _package_search(function: str, args: list[Value], keywords: dict[str, Value]) -> PackageSearch:
+    given = dict(zip(("where", "exclude", "include"), args, strict=False)) | keywords
+    return PackageSearch(
+        where=next(texts(given.get("where")), "."),
+        exclude=tuple(texts(given.get("exclude"))),
+        include=tuple(texts(given.get("include", "*"))),
+        needs_init="namespace" not in function,
+    )
 
 
 def _format(template: str, parts: tuple[Value, ...], names: list[str]) -> str:

@@ -5,16 +5,14 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Mapping
 
-from migrator.build.info import Extension
+from migrator.build.info import SOURCE_SUFFIXES, Extension, PackageSearch, SetupArguments
 from migrator.build.scripts.library import WITH_CUDA, Library
 from migrator.build.scripts.statements import Declared, Script
-from migrator.build.scripts.tree import Tree, flag_values, unique
+from migrator.build.scripts.tree import ProjectFiles, flag_values, unique
 from migrator.build.scripts.values import Value, entry, items, options, texts
 
-_COMPILED = (".cpp", ".cc", ".cxx", ".c", ".cu", ".hip", ".mm", ".m")
 
-
-def read_setup(tree: Tree, script: str) -> list[Extension]:
+def read_setup(tree: ProjectFiles, script: str) -> list[Extension | SetupArguments]:
     """Sources come from all branches, and flags from those that a build with CUDA may take."""
     folder = posixpath.dirname(script)
     anywhere = _declared(tree, script, {})
@@ -31,7 +29,10 @@ def read_setup(tree: Tree, script: str) -> list[Extension]:
         extension = Extension(
             name=module,
             sources=tree.sources_among(_texts(calls, "sources", 1), folder),
-            directory=tree.inside(_folder_of(module, setups), folder) or "",
+            directory=tree.inside(
+                package_folder(module.rpartition(".")[0], _package_dir(setups)), folder
+            )
+            or "",
             script=script,
             include_dirs=tree.include_dirs(includes, folder),
             defines=unique(macros + flag_values(host, "-D")),
@@ -41,10 +42,30 @@ def read_setup(tree: Tree, script: str) -> list[Extension]:
             foreign=any(map(_has_foreign_source, calls)),
         )
         extensions.append(extension)
-    return extensions
+    return [*extensions, *([_setup_arguments(script, setups)] if setups else [])]
 
 
-def _declared(tree: Tree, script: str, machine: Mapping[str, Value]) -> list[Declared]:
+def _setup_arguments(script: str, setups: list[Declared]) -> SetupArguments:
+    def given(keyword: str) -> tuple[str, ...] | None:
+        is_given = any(keyword in call.keywords for call in setups)
+        return unique(_texts(setups, keyword)) if is_given else None
+
+    listed = (
+        x for call in setups for item in items(call.argument("packages")) for x in options(item)
+    )
+    packages = tuple(x for x in listed if isinstance(x, str | PackageSearch))
+    return SetupArguments(
+        script,
+        packages=None if given("packages") is None else packages,
+        py_modules=given("py_modules"),
+        package_dir=tuple(_package_dir(setups).items()),
+        install_requires=given("install_requires"),
+        setup_requires=given("setup_requires") or (),
+        python_requires=given("python_requires") or (),
+    )
+
+
+def _declared(tree: ProjectFiles, script: str, machine: Mapping[str, Value]) -> list[Declared]:
     return Script(Library(tree, posixpath.dirname(script), machine)).read(script)
 
 
@@ -58,7 +79,7 @@ def _by_name(calls: list[Declared]) -> dict[str, list[Declared]]:
 
 def _has_foreign_source(call: Declared) -> bool:
     sources = (x for item in items(call.argument("sources", 1)) for x in options(item))
-    return not all(str(source).endswith(_COMPILED) for source in sources)
+    return not all(str(source).endswith(SOURCE_SUFFIXES) for source in sources)
 
 
 def _texts(calls: list[Declared], keyword: str, position: int | None = None) -> list[str]:
@@ -81,14 +102,21 @@ def _macros(macros: Value) -> Iterator[str]:
                 yield from (f"{name}={each}" for each in known[:1])
 
 
-def _folder_of(module: str, setups: list[Declared]) -> str:
-    """Where `build_ext --inplace` puts the module, by the rules of `package_dir`."""
-    homes: dict[str, Value] = {}
-    for call in setups:
-        for option in options(call.argument("package_dir")):
-            homes.update(option if isinstance(option, dict) else {})
-    package = module.split(".")[:-1]
-    for length in range(len(package), -1, -1):
-        for home in texts(homes.get(".".join(package[:length]))):
-            return posixpath.join(home, *package[length:])
-    return "/".join(package)
+def _package_dir(setups: list[Declared]) -> dict[str, str]:
+    tables = (x for call in setups for x in options(call.argument("package_dir")))
+    return {
+        package: folder
+        for table in tables
+        if isinstance(table, dict)
+        for package, value in table.items()
+        for folder in list(texts(value))[:1]
+    }
+
+
+def package_folder(package: str, package_dir: Mapping[str, str]) -> str:
+    """Where setuptools looks for a package, relative to the script. "" names the top level."""
+    parts = package.split(".") if package else []
+    for length in range(len(parts), -1, -1):
+        if (folder := package_dir.get(".".join(parts[:length]))) is not None:
+            return posixpath.join(folder, *parts[length:])
+    return "/".join(parts)

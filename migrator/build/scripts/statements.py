@@ -7,7 +7,7 @@ import posixpath
 import warnings
 from dataclasses import dataclass
 
-from migrator.build.info import Site
+from migrator.build.info import ScriptPlace
 from migrator.build.scripts.expressions import (
     Expressions,
     Function,
@@ -39,7 +39,7 @@ class Declared:
     callee: str
     args: list[Value]
     keywords: dict[str, Value]
-    site: Site
+    site: ScriptPlace
 
     def argument(self, name: str, position: int | None = None) -> Value:
         by_position = position is not None and position < len(self.args)
@@ -152,8 +152,8 @@ class Script(Expressions):
                     return self._branches([node.body, node.orelse], scope)
                 return self._block(node.body if test else node.orelse, scope)
             case ast.Try():
-                arms = [node.body + node.orelse, *(handler.body for handler in node.handlers)]
-                return self._branches(arms, scope) and self._block(node.finalbody, scope)
+                bodies = [node.body + node.orelse, *(handler.body for handler in node.handlers)]
+                return self._branches(bodies, scope) and self._block(node.finalbody, scope)
             case ast.Match():
                 return self._branches([*(case.body for case in node.cases), []], scope)
             case ast.With():
@@ -216,11 +216,11 @@ class Script(Expressions):
         else:
             self.assign(node.target, combine(node.op, old, more), scope)
 
-    def _branches(self, arms: list[list[ast.stmt]], scope: Scope) -> bool:
+    def _branches(self, bodies: list[list[ast.stmt]], scope: Scope) -> bool:
         start, ends = scope.names, []
-        for arm in arms:
+        for body in bodies:
             scope.names = dict(start)
-            if self._block(arm, scope):
+            if self._block(body, scope):
                 ends.append(scope.names)
         scope.names = _merged(ends or [start])
         return bool(ends)

@@ -15,7 +15,7 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 ROOT = "/<project>"
 
 
-class Tree:
+class ProjectFiles:
     """Scripts work with absolute paths below `ROOT`. Globs see only the known sources."""
 
     def __init__(self, workspace: Workspace, sources: Sequence[str]) -> None:

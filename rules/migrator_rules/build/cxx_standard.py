@@ -12,30 +12,21 @@ After:
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Iterator
 
-from migrator.api import Finding, Port, fix, on_project
-from migrator_rules.build.state import in_comment, is_python, place_of
-
-_OLD_STANDARD = re.compile(
-    r"([-/]std[=: ](?:c|gnu)\+\+|cxx_std_|cuda_std_|(?:CXX|CUDA|HIP)_STANDARD\s+\"?)"
-    r"(?:98|03|0x|11|1y|14)\b"
-)
+from migrator.api import Finding, Operation, Phase, Port, fix, on_project
+from migrator.api.build import RaiseStandard, is_python
+from migrator_rules.build.state import place_of
 
 
-@on_project(order=83)
-def raise_standard(port: Port) -> Iterator[Finding]:
-    builders = {each.script for path in port.sources for each in port.build.builders_of(path)}
+@on_project(Phase.BUILD)
+def raise_standard(port: Port) -> Iterator[Finding | Operation]:
+    builders = {library.script for path in port.sources for library in port.build.builders_of(path)}
     for script in port.build.scripts:
-        if not any(_serves(script, builder) for builder in builders):
-            continue
-        text = port.workspace.read(script)
-        for found in reversed(list(_OLD_STANDARD.finditer(text))):
-            if not in_comment(text, found.start()):
-                text = f"{text[: found.end(1)]}17{text[found.end() :]}"
-                yield fix(at=place_of(port, script, found[0]))
-        port.workspace.write(script, text)
+        if any(_serves(script, builder) for builder in builders):
+            edit = RaiseStandard(port.build, script)
+            for found in edit.stale(port.workspace.read(script)):
+                yield from (edit, fix(at=place_of(port, script, found[0])))
 
 
 def _serves(script: str, builder: str) -> bool:

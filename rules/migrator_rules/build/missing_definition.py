@@ -2,7 +2,7 @@
 
 Its definition may be generated, excluded or in another library. It would keep ATen's types, and the
 library would build and then fail to load. If you port the definition yourself, suppress this
-finding at the declaration. It is only a note if every use stands under an `#if`.
+finding at the declaration. It is only a note if every use is under an `#if`.
 
 Before:
 
@@ -16,18 +16,18 @@ After:
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.api import (
+    Fact,
     Finding,
     Node,
+    Phase,
     Port,
     Span,
     Unit,
-    keep,
     lex,
     manual,
     note,
@@ -44,18 +44,17 @@ class Declared(NamedTuple):
 
 
 @on_node("FUNCTION_DECL")
-def mark_declaration(function: Node, unit: Unit) -> Iterator[Finding]:
+def mark_declaration(function: Node, unit: Unit) -> Iterator[Fact]:
     if function.anchor and function.definition is None:
         if _RETYPED.search(function.cursor.type.get_canonical().spelling):
-            fact = Declared(function.qualified, function.anchor)
-            yield dataclasses.replace(keep(function.anchor), facts=(fact,))
+            yield Fact(Declared(function.qualified, function.anchor), function.anchor)
 
 
-@on_project(order=5)
+@on_project(Phase.CHECK)
 def missing_definition(port: Port) -> Iterator[Finding]:
-    links, project = [each.links for each in port.analyses.values()], port.project
-    missing = {name for each in links for name in each.needed}
-    missing.difference_update(*(each.defined for each in links))
+    links, project = [analysis.links for analysis in port.analyses.values()], port.project
+    missing = {name for link in links for name in link.needed}
+    missing.difference_update(*(link.defined for link in links))
     for name, place in port.facts(Declared):
         if name not in missing:
             continue
@@ -64,7 +63,7 @@ def missing_definition(port: Port) -> Iterator[Finding]:
         if all(map(project.is_legacy, naming)):  # else a person has ported it
             why = f"`{name}` takes or returns ATen's types, and no source of the project defines it"
             advice = "Generate its source first, or list that under `include` in [tool.migrate]."
-            uses = (use for each in links for _, use, callee in each.references if callee == name)
+            uses = (use for link in links for _, use, callee in link.references if callee == name)
             is_optional = all(_is_conditional(use, port) for use in uses)
             yield (note if is_optional else manual)(place, why, advice)
 

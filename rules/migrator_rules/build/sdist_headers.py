@@ -15,65 +15,29 @@ After:
 
 from __future__ import annotations
 
-import posixpath
-import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
-from migrator.api import (
-    HEADERS,
-    Finding,
-    Port,
-    Span,
-    SupportHeader,
-    as_bytes,
-    fix,
-    on_project,
-    readable,
-)
+from migrator.api import HEADERS, Finding, Operation, Phase, Port, on_project
+from migrator.api.build import Distribution, ShipFile, distribution_folder
+from migrator_rules.build.state import build_now, compiled_sources, propose
 
 
-@on_project(order=88)
-def pack_headers(port: Port) -> Iterator[Finding]:
+@on_project(Phase.BUILD)
+def pack_headers(port: Port) -> Iterator[Finding | Operation]:
     workspace, known = port.workspace, set(port.project.code)
-    new = {x for x in workspace.edited if x.endswith(HEADERS) and x not in known}
-    support = SupportHeader.of(port.project).path if new else ""
-    for script in sorted({x.script for x in port.build.extensions if x.script.endswith(".py")}):
-        folder = posixpath.dirname(script)
-        manifest = posixpath.join(folder, "MANIFEST.in")
-        text = workspace.read(manifest) if workspace.exists(manifest) else ""
-        own = [posixpath.relpath(x, folder) for x in known if x.endswith(HEADERS)] if new else []
-        if own and not any(_is_packed(x, readable(text)) for x in own):
+    if not any(path.endswith(HEADERS) for path in set(workspace.edited) - known):
+        return
+    build = build_now(port)
+    for library in build.extensions:
+        folder = distribution_folder(workspace, library.script)
+        if folder is None:
             continue
-        names = (posixpath.relpath(x, folder) for x in sorted(new, key=lambda x: (x != support, x)))
-        missing = [
-            x for x in names if not x.startswith("../") and not _is_packed(x, readable(text))
-        ]
-        if missing:
-            # A manifest has no way to quote a space.
-            lines = "\n".join(f"include {as_bytes(x).replace(' ', '?')}" for x in missing)
-            workspace.write(
-                manifest, f"{text}\n{lines}" if text[-1:].strip("\n") else f"{text}{lines}\n"
-            )
-            yield fix(
-                at=Span(manifest if port.project.workspace.exists(manifest) else script, 0, 0)
-            )
-
-
-def _is_packed(name: str, manifest: str) -> bool:
-    path = PurePosixPath(name)
-    for line in re.sub(r"#.*|\\\n", " ", manifest).splitlines():
-        match line.split():
-            case ["include", *patterns]:
-                found = any(("/" / path).match(f"/{each}") for each in patterns)
-            case ["global-include", *patterns]:
-                found = any(map(path.match, patterns))
-            case ["recursive-include", folder, *patterns]:
-                found = path.is_relative_to(folder) and any(map(path.match, patterns))
-            case ["graft", folder]:
-                found = path.is_relative_to(folder)
-            case _:
-                found = False
-        if found:
-            return True
-    return False
+        package = Distribution(workspace, build, folder)
+        closures = (port.project.includes.closure(workspace, x) for x in compiled_sources(library))
+        headers = {path for closure in closures for path in closure if path.endswith(HEADERS)}
+        own = headers & known
+        if own and not any(map(package.packs, own)):
+            continue
+        for path in sorted(headers - known):
+            edit = ShipFile(port.build, library, path)
+            yield from propose(port, edit, "setup(", "the source distribution lacks a header")

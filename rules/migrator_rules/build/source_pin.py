@@ -12,7 +12,6 @@ Before:
 After, in a `.cu` file:
 
     // Stable ABI of torch 2.11.
-    #undef TORCH_TARGET_VERSION
     #define TORCH_TARGET_VERSION 0x020b000000000000
     #ifndef USE_CUDA
     #define USE_CUDA
@@ -28,8 +27,10 @@ from collections.abc import Iterator
 
 from migrator.api import (
     Finding,
+    Phase,
     Port,
     Release,
+    Rewrite,
     Source,
     Span,
     SupportHeader,
@@ -41,50 +42,57 @@ from migrator.api import (
     tabled_releases,
 )
 from migrator.api.build import PIN_MACRO, Extension
-from migrator_rules.build.state import build_now
+from migrator_rules.build.state import OWN_PIN, build_now, library_floor
 
-_OWN_PIN = re.compile(
-    rf"// Stable ABI of torch (\d+\.\d+)\.\n#undef {PIN_MACRO}\n#define {PIN_MACRO} \w+\n"
-)
 _CUDA_SHIM = re.compile(r"(aoti_)?torch_\w*cuda\w*|STD_CUDA_\w+|CUDA(Stream)?GuardHandle")
 _STABLE_NAME = re.compile(r"\btorch::stable::\w+|\b(?:aoti_)?torch_\w+")
 _SHIMS = ("torch/csrc/inductor/aoti_torch/c/shim.h", "torch/csrc/stable/c/shim.h")
 
 
-@on_project(order=90)
-def pin_sources(port: Port) -> Iterator[Finding]:
-    build, support = build_now(port), SupportHeader.of(port.project)
-    for path in port.project.sources if port.whole else port.sources:
-        if path in port.unfinished:
+@on_project(Phase.PINS)
+def pin_sources(port: Port) -> Iterator[Finding | Rewrite]:
+    build = build_now(port)
+    for path in dict.fromkeys([*port.sources, *port.project.sources]):
+        if (
+            path in port.unfinished
+            or path in port.project.unreadable
+            or not port.workspace.exists(path)
+        ):
             continue
         builders, before = build.builders_of(path), port.workspace.read(path)
         floor = port.sources.get(path) or _floor_of_stable(port, path, builders)
         if floor is None:
             continue
-        shared = {each.pin_for(path) for each in builders} == {floor}
-        lines = "" if shared else _pin(floor)
+        lines = "" if _build_pins(port, path, floor, builders) else _pin(floor, path, builders)
         if path in port.sources:
-            lines += _switch(port, path, builders, support)
+            lines += _switch(port, path, builders, port.support)
         if (after := _with_lines(before, lines)) != before:
-            port.workspace.write(path, after)
-            yield fix(at=Span(path, 0, 0))
+            yield from (Rewrite(path, after), fix(at=Span(path, 0, 0)))
 
 
-def _pin(release: Release) -> str:
-    return (
-        f"// Stable ABI of torch {release}.\n#undef {PIN_MACRO}\n"
-        f"#define {PIN_MACRO} {release.pin}\n"
+def _build_pins(port: Port, path: str, floor: Release, builders: list[Extension]) -> bool:
+    """A higher pin will do if the library needs that release anyway."""
+    pins = [(library.pin_for(path), library) for library in builders]
+    return bool(pins) and all(
+        pin == floor or (pin and floor < pin <= library_floor(port, library))
+        for pin, library in pins
     )
+
+
+def _pin(release: Release, path: str, builders: list[Extension]) -> str:
+    overrides = any(library.pin_for(path) for library in builders)
+    undefine = f"#undef {PIN_MACRO}\n" if overrides else ""
+    return f"// Stable ABI of torch {release}.\n{undefine}#define {PIN_MACRO} {release.pin}\n"
 
 
 def _floor_of_stable(port: Port, path: str, builders: list[Extension]) -> Release | None:
     """What a source that was stable already needs, now that its whole library is pinned."""
     text = port.workspace.read(path)
     pins = [pin for each in builders if (pin := each.pin_for(path))]
-    if own := _OWN_PIN.search(text):
+    if own := OWN_PIN.search(text):
         return max([Release.parse(own[1]), *pins])
     had_pin = all(each.pin_for(path) for each in port.build.builders_of(path))
-    if not pins or had_pin or PIN_MACRO in text:
+    if not port.whole or not pins or had_pin or PIN_MACRO in text:
         return None
     texts = map(port.project.text, port.project.closure(path))
     names = {name for each in texts for name in _STABLE_NAME.findall(each)}
@@ -132,7 +140,7 @@ def _tests(source: Source, macro: str) -> bool:
 
 def _with_lines(text: str, lines: str) -> str:
     """Above the first directive or code, and so below a licence. An earlier pin gives way."""
-    if earlier := _OWN_PIN.search(text):
+    if earlier := OWN_PIN.search(text):
         rest = text[earlier.end() :]
         return text[: earlier.start()] + lines + (rest if lines else rest.removeprefix("\n"))
     if not lines:

@@ -18,91 +18,131 @@ After:
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator
 
-from migrator.api import Finding, MigrateError, Port, Workspace, bare_code, fix, note, on_project
-from migrator.api.build import BuildInfo
-from migrator.api.python import PythonFile
-from migrator_rules.build.cmake_lists import joined
-from migrator_rules.build.entries import in_order, is_list_name
-from migrator_rules.build.python_lists import PythonList
-from migrator_rules.build.state import build_now, is_python, place_of
+from migrator.api import (
+    CannotPort,
+    Finding,
+    Operation,
+    Phase,
+    Port,
+    Rewrite,
+    as_bytes,
+    bare_code,
+    fix,
+    note,
+    on_project,
+    rewrites_between,
+)
+from migrator.api.build import (
+    PIN_MACRO,
+    AddSource,
+    BuildInfo,
+    Extension,
+    ListAsStable,
+    in_order,
+    is_list_name,
+    is_python,
+    kind_of,
+    read_again,
+)
+from migrator_rules.build.state import OWN_PIN, build_now, compiled_sources, place_of
 
 # Such a file gives its library its Python name, or takes its own name from it.
 _NAMES_ITS_LIBRARY = re.compile(r"\bPyInit_|\bPYBIND11_MODULE\b|\bTORCH_EXTENSION_NAME\b")
+_PLACEHOLDER = """\
+// The sources of {name} have moved to the stable library. A library cannot be
+// built from nothing, so this file stays until no code loads {name}.
+"""
 
 
-@on_project(order=84)
-def join_lists(port: Port) -> Iterator[Finding]:
+@on_project(Phase.INCLUDES)  # The other build rules need to know each file's library.
+def join_lists(port: Port) -> Iterator[Finding | Rewrite | Operation]:
     for script in port.build.scripts:
         text = port.workspace.read(script)
         paths = _candidates(port, script) if is_list_name(text) else []
-        if not paths:
-            continue
         name = next(filter(is_list_name, re.findall(r"\w+(?=\s*[=\n])", text)), "")
         place = place_of(port, script, name)
+        held: dict[str, str] = {}
         try:
-            edited = _with_paths(port, script, paths)
-        except MigrateError as cause:
-            yield note(place, f"the ported files are not in {script}'s stable list: {cause}")
-            continue
-        if edited != text:
-            port.workspace.write(script, edited)
-            yield fix(at=place)
+            while paths:
+                edits, after = _edits(port, script, paths)
+                stuck = dict(_cannot_move(port, after, paths))
+                if not stuck:
+                    yield from (*edits, fix(at=place)) if edits else ()
+                    break
+                held |= stuck
+                paths = [path for path in paths if path not in stuck]
+        except CannotPort as error:
+            held |= dict.fromkeys(paths, error.why)
+        for why in dict.fromkeys(held.values()):
+            yield note(place, f"ported files stay out of {script}'s stable list: {why}")
 
 
 def _candidates(port: Port, script: str) -> list[str]:
-    libraries = port.build.extensions if is_python(script) else port.build.cmake_targets
-    built = {path for each in libraries for path in each.sources}
-    paths = (path for path in port.sources if path in built and path not in port.unfinished)
+    """`migrate all` also takes the files that an earlier run had to leave where they were."""
+    build = build_now(port)
+    libraries = build.extensions if is_python(script) else build.cmake_targets
+    built = {path for library in libraries for path in library.sources}
+    paths = [path for path in built if _is_ported(port, path)]
     if is_python(script):
-        paths = (path for path in paths if not _NAMES_ITS_LIBRARY.search(port.project.text(path)))
+        paths = [x for x in paths if not _NAMES_ITS_LIBRARY.search(port.workspace.read(x))]
     return sorted(paths, key=in_order)
 
 
-def _with_paths(port: Port, script: str, paths: list[str]) -> str:
-    before = build_now(port)
+def _is_ported(port: Port, path: str) -> bool:
+    if path in port.sources:
+        return path not in port.unfinished
+    return bool(OWN_PIN.search(port.project.text(path)))
+
+
+def _edits(
+    port: Port, script: str, paths: list[str]
+) -> tuple[list[Rewrite | Operation], BuildInfo]:
+    """The edits that list the files, and the build that results."""
+    listing = ListAsStable(port.build, script, tuple(paths))
+    moved = read_again(port.build, listing.tried(port.workspace))
+    edits: list[Rewrite | Operation] = []
     trial = port.workspace.fork()
-    if not is_python(script):
-        trial.write(script, joined(trial.read(script), paths, port.project.sources))
-    else:
-        file = PythonFile(trial, script)
-        PythonList(file, port.project.sources).add(paths)
-        file.save()
-        if doubled := _built_more_often(before, build_now(port, trial), paths):
-            file = PythonFile(trial, script)
-            PythonList(file, port.project.sources).drop_elsewhere(doubled)
-            file.save()
-    _check(port, trial, before, paths)
-    return trial.read(script)
+    for library in build_now(port).extensions:
+        on_host = [path for path in compiled_sources(library) if kind_of(path) == "host"]
+        left = next((x.sources for x in moved.extensions if x.key == library.key), frozenset())
+        if (on_host and left.isdisjoint(on_host)) or not left:
+            path = _placeholder_path(library, moved)
+            text = as_bytes(_PLACEHOLDER.format(name=library.name))
+            addition = AddSource(port.build, path, (on_host or compiled_sources(library))[0])
+            trial.write(path, text)
+            addition.apply(trial)
+            edits += [Rewrite(path, text), addition]
+    trial = listing.tried(trial)
+    changes = rewrites_between(port.workspace, trial)
+    return [*edits, listing] if changes else [], read_again(port.build, trial)
 
 
-def _homes(build: BuildInfo, path: str) -> set[tuple[str, str]]:
-    return {(each.script, each.name) for each in build.builders_of(path)}
+def _placeholder_path(library: Extension, moved: BuildInfo) -> str:
+    """In the folder that the script's sources share, which no order of ports changes."""
+    paths = [
+        x for other in moved.extensions if other.script == library.script for x in other.sources
+    ]
+    folder = posixpath.commonpath([posixpath.dirname(path) for path in paths])
+    return posixpath.join(folder, f"{library.name.rpartition('.')[2].strip('_')}_placeholder.cpp")
 
 
-def _built_more_often(before: BuildInfo, after: BuildInfo, paths: list[str]) -> list[str]:
-    return [path for path in paths if len(_homes(after, path)) > len(_homes(before, path))]
-
-
-def _check(port: Port, trial: Workspace, before: BuildInfo, paths: list[str]) -> None:
-    after = build_now(port, trial)
+def _cannot_move(port: Port, after: BuildInfo, paths: list[str]) -> Iterator[tuple[str, str]]:
+    """The files that would not work from their new library, each with the reason."""
+    before = build_now(port)
     for path in paths:
-        if len(_homes(after, path)) != len(_homes(before, path)):
-            raise MigrateError(f"{path} would be built twice, or not at all")
-    if len(after.extensions) < len(before.extensions):
-        raise MigrateError("an extension would be left with no source")
-    moved = [path for path in paths if _homes(after, path) != _homes(before, path)]
-    for path in moved:
         old, new = before.extension_of(path), after.extension_of(path)
-        if old is None or new is None:
+        if old is None or new is None or old.key == new.key:
             continue
-        if lost := set(old.defines_for(path)) - set(new.defines_for(path)):
-            raise MigrateError(f"{new.name} is built without {min(lost)}")
+        lost = set(old.defines_for(path)) - set(new.defines_for(path))
+        if lost := {define for define in lost if not define.startswith(PIN_MACRO)}:
+            yield path, f"{new.name} is built without {min(lost)}"
         for other in sorted(old.sources - new.sources):
             if name := _shared_function(port, path, other) or _shared_function(port, other, path):
-                raise MigrateError(f"{path} and {other}, which stays in {old.name}, share {name}")
+                yield path, f"{path} and {other}, which stays in {old.name}, share {name}"
 
 
 def _shared_function(port: Port, definer: str, user: str) -> str | None:

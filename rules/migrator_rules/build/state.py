@@ -1,39 +1,68 @@
-"""The build as this run has left it so far."""
+"""What the build rules share: the build as edited so far, and each source's oldest torch."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
-from migrator.api import Port, Span, Workspace
-from migrator.api.build import BuildInfo, read_build
+from migrator.api import (
+    HEADERS,
+    CannotPort,
+    Finding,
+    Port,
+    Release,
+    Span,
+    fix,
+    note,
+    rewrites_between,
+)
+from migrator.api.build import PIN_MACRO, BuildEdit, BuildInfo, Extension, kind_of, read_again
 
-_last_read: dict[tuple[object, ...], BuildInfo] = {}
-
-
-def build_now(port: Port, workspace: Workspace | None = None) -> BuildInfo:
-    """Each edit is checked by reading the build again, rather than taken to have worked."""
-    workspace = workspace or port.workspace
-    edits = [(x, workspace.read(x)) for x in port.build.scripts if x in workspace.edited]
-    if not edits:
-        return port.build
-    key = (port.build, *edits)
-    if key not in _last_read:
-        _last_read.clear()
-        _last_read[key] = read_build(workspace, port.project.code, port.request.build_dir)
-    return _last_read[key]
-
-
-def is_python(script: str) -> bool:
-    return script.endswith(".py")
+# The lines by which a source pins itself.
+OWN_PIN = re.compile(
+    rf"// Stable ABI of torch (\d+\.\d+)\.\n(?:#undef {PIN_MACRO}\n)?#define {PIN_MACRO} \w+\n"
+)
 
 
-def in_comment(text: str, offset: int) -> bool:
-    """Python and CMake both comment with `#`."""
-    line = text[text.rfind("\n", 0, offset) + 1 : offset]
-    return "#" in re.sub(r"\"[^\"]*\"|'[^']*'", "", line)
+def build_now(port: Port) -> BuildInfo:
+    return read_again(port.build, port.workspace)
+
+
+def propose(
+    port: Port, edit: BuildEdit, near: str, otherwise: str, *findings: Finding
+) -> Iterator[Finding | BuildEdit]:
+    """Yield the edit and `findings` if it changes anything, or a note if it cannot be made.
+
+    The report shows it at the text `near` in the script. The note starts with `otherwise`.
+    """
+    place = place_of(port, edit.script, near)
+    try:
+        edited = edit.tried(port.workspace)
+    except CannotPort as error:
+        yield note(place, f"{otherwise}: {error.why}", error.advice)
+        return
+    if rewrites_between(port.workspace, edited):
+        yield from (edit, fix(at=place), *findings)
 
 
 def place_of(port: Port, script: str, text: str) -> Span:
-    """Where the text first stands in the script as it was before the run, for a finding."""
+    """Where the text first occurs in the script as it was before the run, for a finding."""
     start = port.project.text(script).find(text)
     return Span(script, start, start + len(text)) if start >= 0 else Span(script, 0, 0)
+
+
+def compiled_sources(library: Extension) -> list[str]:
+    return sorted(path for path in library.sources if not path.endswith(HEADERS))
+
+
+def release_of(port: Port, path: str) -> Release:
+    """The floor of a source that this run ports, or that an earlier run ported."""
+    own = None if path in port.sources else OWN_PIN.search(port.workspace.read(path))
+    return Release.parse(own[1]) if own else port.floor_of(path)
+
+
+def library_floor(port: Port, library: Extension) -> Release:
+    """The oldest torch that any build of the library loads on. Every build has the host sources."""
+    paths = compiled_sources(library)
+    on_host = [release_of(port, path) for path in paths if kind_of(path) == "host"]
+    return max(on_host) if on_host else min(release_of(port, path) for path in paths)

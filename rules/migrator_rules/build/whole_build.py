@@ -8,112 +8,52 @@ Before:
 
 After:
 
-    CppExtension(
-        "demo._C",
-        sources,
-        define_macros=[("TORCH_TARGET_VERSION", "0x020b000000000000")],
-    )
+    # The stable ABI of torch 2.11: a build loads on that release and on later ones.
+    TORCH_TARGET_VERSION = "0x020b000000000000"
+
+    CppExtension("demo._C", sources, define_macros=[("TORCH_TARGET_VERSION", TORCH_TARGET_VERSION)])
 """
 
 from __future__ import annotations
 
-import ast
+from collections import defaultdict
 from collections.abc import Iterator
 
-from migrator.api import (
-    Finding,
-    MigrateError,
-    Port,
-    Release,
-    backend_of,
-    fix,
-    floor_of,
-    note,
-    on_project,
-)
-from migrator.api.build import PIN_MACRO, Extension, Site, commands
-from migrator.api.python import PythonFile, keyword
-from migrator_rules.build.setup_calls import calls_at, values_of
-from migrator_rules.build.state import build_now, is_python, place_of
+from migrator.api import Finding, Operation, Phase, Port, Release, on_project
+from migrator.api.build import PIN_MACRO, DefineMacro, Extension
+from migrator_rules.build.state import build_now, compiled_sources, library_floor, propose
 
 
-@on_project(order=86)
-def pin_every_library(port: Port) -> Iterator[Finding]:
+@on_project(Phase.BUILD)
+def pin_every_library(port: Port) -> Iterator[Finding | Operation]:
     if not port.whole:
         return
-    build = build_now(port)
-    libraries = dict.fromkeys(build.extensions + build.cmake_targets)
-    # One call may declare several libraries, and the pin would break a legacy one among them.
-    barred = {site for each in libraries if _has_legacy(port, each) for site in each.sites}
-    sites = {site for each in libraries if _wants_pin(port, each) for site in each.sites} - barred
-    for script in sorted({site.script for site in sites}):
-        here = sorted(site for site in sites if site.script == script)
-        built = [path for x in libraries if set(x.sites) & set(here) for path in _compiled(x)]
-        floor = min(floor_of(port.project, backend_of(path)).release for path in built)
-        yield from (_pin_python if is_python(script) else _pin_cmake)(port, here, floor)
+    # One call may declare several libraries, and its macros then reach them all.
+    by_call: dict[object, list[Extension]] = defaultdict(list)
+    for library in build_now(port).libraries:
+        by_call[library.sites].append(library)
+    for libraries in by_call.values():
+        if any(_has_legacy(port, x) for x in libraries) or not any(
+            _wants_pin(port, x) for x in libraries
+        ):
+            continue
+        floor = min(library_floor(port, x) for x in libraries if compiled_sources(x))
+        edit = DefineMacro(port.build, tuple(libraries), PIN_MACRO, floor.pin, _comment(floor))
+        site = libraries[0].sites[0]
+        line = port.workspace.read(site.script).split("\n")[site.first - 1]
+        yield from propose(port, edit, line.strip(), "each source pins itself")
 
 
-def _compiled(library: Extension) -> list[str]:
-    return [path for path in library.sources if not path.endswith((".h", ".hpp", ".cuh"))]
+def _comment(floor: Release) -> str:
+    return f"The stable ABI of torch {floor}: a build loads on that release and on later ones."
 
 
 def _has_legacy(port: Port, library: Extension) -> bool:
-    kept = (path for path in _compiled(library) if path not in port.sources)
-    return library.foreign or any(map(port.project.is_legacy, kept))
+    kept = (path for path in compiled_sources(library) if path not in port.sources)
+    return library.foreign or any(port.project.is_legacy(x) for x in kept if x in port.project.code)
 
 
 def _wants_pin(port: Port, library: Extension) -> bool:
-    unpinned = (path for path in _compiled(library) if not library.pin_for(path))
+    unpinned = (path for path in compiled_sources(library) if not library.pin_for(path))
     external = port.project.includes.external
     return any(x.startswith("torch/") for path in unpinned for x in external(port.workspace, path))
-
-
-def _pin_python(port: Port, sites: list[Site], floor: Release) -> Iterator[Finding]:
-    macro = f'("{PIN_MACRO}", "{floor.pin}")'
-    try:
-        file = PythonFile(port.workspace, sites[0].script)
-        places = [file.span(call) for call in calls_at(file, sites) if _define(file, call, macro)]
-        file.save()
-    except MigrateError as error:
-        text = f"each source pins itself, because {error}"
-        yield note(place_of(port, sites[0].script, ""), text)
-        return
-    yield from (fix(at=place) for place in places)
-
-
-def _define(file: PythonFile, call: ast.Call, macro: str) -> bool:
-    """Macros in `define_macros` reach nvcc and hipcc as well as the host compiler."""
-    macros = keyword(call, "define_macros")
-    if isinstance(macros, ast.List):
-        file.add(macros, macro)
-    elif macros is not None:
-        own = file.source(macros)
-        own = own if _is_always_a_list(file, macros) else f"({own} or [])"
-        file.replace(macros, f"[*{own}, {macro}]")
-    elif all(each.arg for each in call.keywords) and len(call.args) < 4:
-        file.add(call, f"define_macros=[{macro}]")
-    else:
-        return False
-    return True
-
-
-def _is_always_a_list(file: PythonFile, value: ast.expr) -> bool:
-    """`define_macros` may also be None."""
-    values = values_of(file, value)
-    return bool(values) and all(isinstance(each, ast.List) for each in values)
-
-
-def _pin_cmake(port: Port, sites: list[Site], floor: Release) -> Iterator[Finding]:
-    script = sites[0].script
-    text = port.workspace.read(script)
-    for command in reversed(commands(text)):
-        lines = [text.count("\n", 0, at) + 1 for at in (command.start, command.end)]
-        # FindCUDA's own commands do not hand a target's definitions to nvcc.
-        if Site(script, *lines) in sites and not command.name.startswith(("cuda_", "hip_")):
-            indent = text[text.rfind("\n", 0, command.start) + 1 : command.start]
-            target = text[command.arguments[0].start : command.arguments[0].end]
-            end = (text + "\n").index("\n", command.end)
-            line = f"target_compile_definitions({target} PRIVATE {PIN_MACRO}={floor.pin})"
-            yield fix(at=place_of(port, script, text[command.start : command.arguments[0].end]))
-            text = f"{text[:end]}\n{indent if indent.isspace() else ''}{line}{text[end:]}"
-    port.workspace.write(script, text)

@@ -31,7 +31,7 @@ def kind_of(path: str) -> str:
     return "mps" if path.endswith(".mm") else "host"
 
 
-def rocm_twin(path: str) -> str:
+def hipified_name(path: str) -> str:
     """The name that torch's hipify gives to its copy of a CUDA source."""
     folder, name = posixpath.split(path)
     stem, suffix = posixpath.splitext(name)
@@ -42,13 +42,13 @@ def rocm_twin(path: str) -> str:
 
 
 def in_order(path: str) -> tuple[str, int, int, str]:
-    """An op's files stand together, in one order, whichever backend is ported first."""
+    """A sort key that keeps an op's files together, whichever backend is ported first."""
     stem = _ROLE.sub("", posixpath.splitext(posixpath.basename(path))[0])
     return stem, _KINDS.index(kind_of(path)), path.count("/"), path
 
 
 class Entry(NamedTuple, Generic[_T]):
-    """It names one source, a CUDA source and its ROCm twin, or a twin alone."""
+    """An item of a list. It names a source, a CUDA source's hipified copy, or both."""
 
     text: str
     paths: tuple[str, ...]  # in the project
@@ -62,9 +62,9 @@ class Entry(NamedTuple, Generic[_T]):
         """Text like this entry's, for another file."""
 
         def renamed(found: re.Match[str]) -> str:
-            is_twin = kind_of(_spelled(found)) == "hip" and kind_of(path) != "hip"
+            is_hipified = kind_of(_spelled(found)) == "hip" and kind_of(path) != "hip"
             tail = path.removeprefix(self.base)
-            tail = rocm_twin(tail) if is_twin else tail
+            tail = hipified_name(tail) if is_hipified else tail
             quote = found["last"] or ""
             lead = _VARIABLE.match(found[0].strip("\"'").split(quote or "\0")[0])
             if found["joint"]:
@@ -80,12 +80,14 @@ def _spelled(found: re.Match[str]) -> str:
 
 
 def entry(text: str, place: _T, sources: Collection[str]) -> Entry[_T] | None:
-    """None unless the text names a source of the project, or the twin of one."""
+    """None unless the text names a source of the project, or the hipified copy of one."""
     tails = sorted(map(_spelled, _PATH.finditer(text)), key=lambda x: kind_of(x) == "hip")
     if not tails or "*" in tails[0] or len({kind_of(tail) for tail in tails}) < len(tails):
         return None
-    twins = [rocm_twin(x) for x in sources if kind_of(x) == "cuda"] if "hip" in tails[0] else []
-    named = [path for path in (*sources, *twins) if f"/{path}".endswith(f"/{tails[0]}")]
+    hipified = (
+        [hipified_name(x) for x in sources if kind_of(x) == "cuda"] if "hip" in tails[0] else []
+    )
+    named = [path for path in (*sources, *hipified) if f"/{path}".endswith(f"/{tails[0]}")]
     if not named:
         return None
     base = min(named, key=len).removesuffix(tails[0])
@@ -101,23 +103,22 @@ def model_for(path: str, entries: Sequence[Entry[_T]], any_kind: bool) -> Entry[
 
 
 def follows(path: str, neighbours: Iterable[Entry[_T]]) -> Entry[_T]:
-    """The entry to go after: the last, but before those of the same op that sort later."""
-    rest = list(neighbours)
-    while len(rest) > 1 and in_order(rest[-1].paths[0])[0] == in_order(path)[0]:
-        if in_order(rest[-1].paths[0]) < in_order(path):
-            break
-        rest.pop()
-    return rest[-1]
+    """The entry to go after: the last that sorts earlier, or else the first.
+
+    A list then ends up the same in whichever order files join it, even if it was not sorted.
+    """
+    first, *rest = neighbours
+    return [first, *(listed for listed in rest if in_order(listed.paths[0]) <= in_order(path))][-1]
 
 
 def additions(
     path: str, entries: Sequence[Entry[_T]], any_kind: bool
 ) -> list[tuple[str, Entry[_T]]]:
-    """The file, and its twin if the list keeps twins as entries of their own, each with a model."""
+    """The file and, if the list names such copies, its hipified copy; each with a model entry."""
     listed = {each for entry in entries for each in entry.paths}
     model = None if path in listed else model_for(path, entries, any_kind)
     if model is None:
         return []
-    wants_twin = kind_of(path) == "cuda" and len(model.paths) == 1
-    twin = model_for(rocm_twin(path), entries, any_kind=False) if wants_twin else None
-    return [(path, model), *([(rocm_twin(path), twin)] if twin else [])]
+    wants_copy = kind_of(path) == "cuda" and len(model.paths) == 1
+    copy_model = model_for(hipified_name(path), entries, any_kind=False) if wants_copy else None
+    return [(path, model), *([(hipified_name(path), copy_model)] if copy_model else [])]

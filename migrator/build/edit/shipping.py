@@ -1,0 +1,118 @@
+"""The operation that puts a new file into the wheel or the source distribution."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from migrator.build.distribution import Distribution, distribution_folder
+from migrator.build.edit.cmake_script import CMakeFile, as_argument, editing_cmake
+from migrator.build.edit.operation import BuildEdit, Way, current, no_edit
+from migrator.build.edit.setup_script import append_to_argument, editing, setup_calls
+from migrator.build.edit.toml_file import editing_toml
+from migrator.build.info import BuildInfo, Extension, is_python
+from migrator.build.reading import read_again
+from migrator.core.errors import CannotPort
+from migrator.core.workspace import Workspace, as_bytes
+
+
+@dataclass(frozen=True)
+class ShipFile(BuildEdit):
+    """Ship a file with a library: Python in the wheel, and anything else in the sdist."""
+
+    library: Extension
+    path: str
+
+    @property
+    def script(self) -> str:
+        return self.library.script
+
+    @property
+    def advice(self) -> str:
+        return f"Make the build ship {self.path} with {self.library.name}."
+
+    def ways(self, before: BuildInfo) -> Iterable[Way]:
+        return [no_edit, self._install if is_python(self.path) else self._add_to_manifest]
+
+    def check(self, before: BuildInfo, after: BuildInfo, workspace: Workspace) -> None:
+        package = self._distribution(workspace)
+        if not is_python(self.path):
+            is_shipped = package is None or package.packs(self.path)
+        else:
+            is_shipped = (package and package.installs(self.path)) or self._cmake_installs(
+                workspace
+            )
+        if not is_shipped:
+            raise CannotPort(f"{self.script} is not known to ship {self.path}")
+
+    def _distribution(self, workspace: Workspace) -> Distribution | None:
+        folder = distribution_folder(workspace, self.script)
+        if folder is None:
+            return None
+        package = Distribution(workspace, read_again(self.build, workspace), folder)
+        if package.name_of(self.path).startswith("../"):
+            raise CannotPort(f"{self.path} lies outside the package of {self.script}")
+        return package
+
+    def _add_to_manifest(self, workspace: Workspace) -> None:
+        package = self._distribution(workspace)
+        assert package, "without a distribution there is nothing to pack"
+        manifest = package.path("MANIFEST.in")
+        text = workspace.read_or_none(manifest) or ""
+        # A manifest has no way to quote a space.
+        line = f"include {as_bytes(package.name_of(self.path)).replace(' ', '?')}"
+        workspace.write(manifest, f"{text}\n{line}" if text[-1:].strip("\n") else f"{text}{line}\n")
+
+    def _install(self, workspace: Workspace) -> None:
+        package = self._distribution(workspace)
+        if package and package.backend == "setuptools":
+            self._add_to_py_modules(workspace, package)
+        elif not is_python(self.script):
+            self._install_with_cmake(workspace)
+
+    def _add_to_py_modules(self, workspace: Workspace, package: Distribution) -> None:
+        module = next(package.modules_at(self.path), "")
+        init = posixpath.join(posixpath.dirname(self.path), "__init__.py")
+        if not all(part.isidentifier() for part in module.split(".")):
+            raise CannotPort(f"{self.path} is in no folder that holds the package's modules")
+        if "." in module and workspace.exists(init):
+            # setuptools would install the package's `__init__.py` too, without what it imports.
+            raise CannotPort(f"{package.setup.script} is not known to install {init}")
+        if package.discovers:
+            raise CannotPort("listing a module would switch off setuptools' search for packages")
+        if {"py-modules", "packages"} & set(
+            package.tool("setuptools")
+        ) and not package.setup.py_modules:
+            with editing_toml(workspace, package.path("pyproject.toml")) as document:
+                document["tool"]["setuptools"].setdefault("py-modules", []).append(module)
+        elif package.cfg_list("py_modules") is not None:
+            raise CannotPort("setup.cfg lists the modules")
+        else:
+            with editing(workspace, package.setup.script) as file:
+                for call in setup_calls(file):
+                    append_to_argument(file, call, "py_modules", f'"{module}"')
+
+    def _install_with_cmake(self, workspace: Workspace) -> None:
+        """The file goes where the library goes."""
+        library = current(read_again(self.build, workspace), self.library)
+        with editing_cmake(workspace, self.script) as file:
+            for declaration in file.declarations([library]):
+                for command in file.commands_on(declaration):
+                    words = [file.source(argument) for argument in command.arguments]
+                    if command.name == "install" and "DESTINATION" in words:
+                        start = words.index("LIBRARY") if "LIBRARY" in words else 0
+                        folder = words[words.index("DESTINATION", start) + 1]
+                        line = f"install(FILES {self._cmake_name} DESTINATION {folder})"
+                        file.insert_after(command, line)
+
+    @property
+    def _cmake_name(self) -> str:
+        return as_argument(posixpath.relpath(self.path, posixpath.dirname(self.script) or "."))
+
+    def _cmake_installs(self, workspace: Workspace) -> bool:
+        if is_python(self.script):
+            return False
+        file = CMakeFile(workspace, self.script)
+        installs = (command for command in file.commands if command.name == "install")
+        return any(self._cmake_name in map(file.source, x.arguments) for x in installs)
