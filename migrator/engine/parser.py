@@ -17,6 +17,7 @@ from migrator.cpp.parse.pch import Precompiled, ensure_sound
 from migrator.cpp.parse.toolchain import CUDA_DEFINES, Toolchain
 from migrator.cpp.parse.workers import Failure, Workers
 from migrator.engine.result_cache import Remembered, trim
+from migrator.metal.files import shader_files
 from migrator.model.file_flags import macro_flags
 from migrator.model.files import language_of
 from migrator.model.includes import includes_in, is_pybind_header
@@ -67,7 +68,22 @@ class Parser:
         module = extension.name if extension else ""
         flags.append(f"-DTORCH_EXTENSION_NAME={module.rpartition('.')[2] or '_C'}")
         root = project.request.root
-        return Job(root, path, language, target, module, texts, editable, header, tuple(flags))
+        shaders: dict[str, str] = {}
+        if language == "objective-c++" and not stable:
+            shaders = shader_files(project)
+            flags += _embedded_library_macros(texts.values(), flags)
+        return Job(
+            root,
+            path,
+            language,
+            target,
+            module,
+            texts,
+            editable,
+            header,
+            tuple(flags),
+            shaders=shaders,
+        )
 
     def _flags(self, path: str, closure: Sequence[str]) -> list[str]:
         project = self._project
@@ -152,6 +168,14 @@ class Parser:
         if rebuilt:
             self._workers.retire()
         return rebuilt
+
+
+def _embedded_library_macros(texts: Iterable[str], flags: Sequence[str]) -> list[str]:
+    """kernel-builder defines these for every Metal source."""
+    name = "EMBEDDED_METALLIB_HEADER"
+    if any(name in flag for flag in flags) or not any(name in text for text in texts):
+        return []
+    return [f"-D{name}=<embedded_metallib.h>", "-DEMBEDDED_METALLIB_NAMESPACE=embedded_metallib"]
 
 
 def _always_includes_pybind(texts: Iterable[str]) -> bool:

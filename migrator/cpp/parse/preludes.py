@@ -37,6 +37,8 @@ def legacy_header(
     prelude += _OLD_DISPATCH
     if language == "objective-c++":
         prelude += (STANDINS / "objc/prelude.h").read_text()
+        if "ATen/native/mps/OperationUtils.h" in headers:
+            prelude += (STANDINS / "objc/operation_utils.h").read_text()
     return _header(toolchain, language, prelude, undefined, bodies=False)
 
 
@@ -68,7 +70,7 @@ def _header(
 @cache
 def _standins(language: str) -> int:
     """clang does not notice when a system header changes, and an upgrade may change these."""
-    files = sorted(STANDINS.rglob("*.h"))
+    files = sorted(f for f in STANDINS.rglob("*.h") if not f.is_relative_to(STANDINS / "host"))
     used = (
         f for f in files if language == "objective-c++" or not f.is_relative_to(STANDINS / "objc")
     )
