@@ -1,15 +1,23 @@
-"""The generated support header, which holds just the helpers that the ported code uses."""
+"""The generated support headers, which hold just the helpers that the ported code uses.
+
+Format 1 is one header for the whole project. Format 2 has a main header for each Python
+distribution, and beside it one for CUDA helpers and one for MPS helpers.
+"""
 
 from __future__ import annotations
 
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 
+from migrator.build.distribution import distribution_folder
+from migrator.build.helper_order import family, merged_order
+from migrator.build.hip_names import ADAPTER, adapter, with_rocm_conditions
 from migrator.core.errors import MigrateError
 from migrator.core.finding import Helper
 from migrator.core.workspace import Workspace, as_bytes
@@ -20,57 +28,90 @@ from migrator.engine.registry import pack_files
 from migrator.model.project import Project
 
 NAME = "stable_compat"  # what rules call the namespace
-FORMAT = 1
+FORMAT = 2
+_BACKENDS = ("cuda", "mps")  # the folders of `support/` whose helpers get a header of their own
 _STAMP = re.compile(r"// migrate support header, format (\d+)\n")
+_STAMP_WITHIN = 4096  # bytes from the start, which leaves room for a licence
 _MARK = re.compile(r"^// helper: (\S+)\n", re.MULTILINE)
 _OUTSIDE = "// outside\n"
-_HEAD = f"""\
-// migrate support header, format {FORMAT}
-//
-// What this project needs of the stable ABI and torch has no spelling for.
-// Later runs add helpers and keep your edits to the ones that are here.
+_GUARD_END = "#endif // every helper\n"
+_LOADS_JIT = re.compile(r"\b(load|load_inline|_jit_compile)\(")
+_HEAD = """\
+// migrate support header, format {}
+// What the stable ABI has no spelling for. Later runs add to it, and keep edits.
 #pragma once
 """
 
 
+@dataclass(frozen=True)
+class _Fixed:
+    """A helper that a pack holds as a file."""
+
+    helper: Helper
+    backend: str
+    guards: tuple[str, ...]  # the conditions that `guards.toml` puts it under
+
+
 @cache
-def _fixed_helpers() -> dict[str, Helper]:
-    texts = (
-        (file.stem, as_bytes(file.read_text("utf-8"))) for file in pack_files("support/**/*.h")
-    )
-    tables = [
-        tomllib.loads(file.read_text("utf-8")) for file in pack_files("support/**/guards.toml")
-    ]
+def _fixed_helpers() -> dict[str, _Fixed]:
+    tables = [tomllib.loads(x.read_text("utf-8")) for x in pack_files("support/**/guards.toml")]
     helpers = {}
-    for name, text in texts:
-        code = text.removeprefix(_OUTSIDE)
-        for guard in (g for table in tables for p, g in table.items() if fnmatchcase(name, p)):
-            code = f"#if {guard}\n{code}#endif"
-        helpers[name] = Helper(name, code, text.startswith(_OUTSIDE))
+    for file in pack_files("support/**/*.h"):
+        name, text = file.stem, as_bytes(file.read_text("utf-8"))
+        guards = (
+            guard for table in tables for key, guard in table.items() if fnmatchcase(name, key)
+        )
+        helpers[name] = _Fixed(
+            Helper(name, text.removeprefix(_OUTSIDE), text.startswith(_OUTSIDE)),
+            file.parent.name if file.parent.name in _BACKENDS else "",
+            tuple(guards),
+        )
     return helpers
+
+
+def _mps_guard() -> str:
+    """The condition that most MPS helpers are under. Their own header states it once."""
+    guards = [guard for x in _fixed_helpers().values() if x.backend == "mps" for guard in x.guards]
+    return max(guards, key=guards.count)
+
+
+def _format_of(text: str) -> int:
+    """0 for a file that is no support header."""
+    stamp = _STAMP.search(text, 0, _STAMP_WITHIN)
+    return int(stamp[1]) if stamp else 0
 
 
 @dataclass(frozen=True)
 class SupportHeader:
-    path: str
+    path: str  # of the main header; a project of several distributions has more, see `path_for`
     namespace: str
+    project: Project | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, project: Project) -> SupportHeader:
         """The project's own if it has one; else a new one, under a name that is still free."""
-        for path in project.code:
-            if stamp := _STAMP.search(project.text(path), 0, 4096):
-                if int(stamp[1]) > FORMAT:
-                    raise MigrateError(f"{path} was written by a newer migrate; upgrade this one")
-                named = re.search(r"HIDDEN_NAMESPACE_BEGIN\((\w+)\)", project.text(path))
-                return cls(path, named[1] if named else NAME)
+        own = [path for path in project.code if _format_of(project.text(path))]
+        for path in own:
+            if _format_of(project.text(path)) > FORMAT:
+                raise MigrateError(f"{path} was written by a newer migrate; upgrade this one")
         name, count = NAME, 1
-        while any(name in path or name in project.text(path) for path in project.code):
+        if own and (named := re.search(r"NAMESPACE_BEGIN\((\w+)\)", project.text(own[0]))):
+            name = named[1]
+        while not own and any(name in path or name in project.text(path) for path in project.code):
             count += 1
             name = f"{NAME}_{count}"
-        homes = {each.path for each in project.registrations} or project.sources
-        folder = posixpath.commonpath([posixpath.dirname(path) for path in homes] or [""])
-        return cls(posixpath.join(folder, f"{name}.h"), name)
+        return cls(_main_header(project, project.code, name), name, project)
+
+    def path_for(self, path: str) -> str:
+        """The main header of the distribution that a file belongs to."""
+        if self.project is None or not self._main_headers:
+            return self.path
+        return self._main_headers.get(distribution_folder(self.project.workspace, path), self.path)
+
+    def is_one(self, path: str) -> bool:
+        """Whether this is the path of a support header, which need not exist yet."""
+        mains = {self.path, *self._main_headers.values()}
+        return any(path == _beside(main, backend) for main in mains for backend in ("", *_BACKENDS))
 
     def renamed(self, text: str) -> str:
         return text if self.namespace == NAME else re.sub(rf"\b{NAME}\b", self.namespace, text)
@@ -79,77 +120,187 @@ class SupportHeader:
         return set(re.findall(rf"\b{self.namespace}\s*::\s*(\w+)", bare_code(text)))
 
     def add(self, workspace: Workspace, helpers: Iterable[Helper | str]) -> None:
-        """Adds the helpers, named or generated, with all that they use."""
-        old = workspace.read(self.path) if workspace.exists(self.path) else ""
-        blocks = self._read(old)
-        added: dict[str, Helper] = {}
-        pending = list(helpers)
-        while pending:
-            wanted = pending.pop()
-            helper = _fixed_helpers().get(wanted) if isinstance(wanted, str) else wanted
-            if helper and helper.name not in blocks and helper.name not in added:
-                added[helper.name] = helper._replace(code=self.renamed(helper.code).strip("\n"))
-                pending += self.used_in(added[helper.name].code)
-        if added:
-            listing = "".join(f"// helper: {h.name}\n{h.code}\n\n" for h in added.values())
-            tidy = _blocks(format_generated(listing))
-            blocks |= {name: helper._replace(code=tidy[name]) for name, helper in added.items()}
-            workspace.write(self.path, self._render(blocks, old))
+        """Add the helpers, named or generated, with all that they use, to the main header."""
+        _Headers(self, workspace, self.path, is_split=False).add(helpers)
 
-    def _read(self, text: str) -> dict[str, Helper]:
-        inside, _, outside = text.partition(f"HIDDEN_NAMESPACE_END({self.namespace})")
+    def provide(
+        self, workspace: Workspace, wanted: Mapping[str, Iterable[Helper | str]]
+    ) -> dict[str, list[str]]:
+        """Add each file's helpers. Returns the support headers that each file must include."""
+        by_main: dict[str, dict[str, list[Helper | str]]] = defaultdict(dict)
+        for path, helpers in wanted.items():
+            by_main[self.path_for(path)][path] = list(helpers)
+        included = {}
+        for main, by_file in by_main.items():
+            is_split = _format_of(workspace.read_or_none(main) or "") != 1
+            headers = _Headers(self, workspace, main, is_split)
+            headers.add(helper for helpers in by_file.values() for helper in helpers)
+            for path, helpers in by_file.items():
+                included[path] = headers.holding(
+                    x if isinstance(x, str) else x.name for x in helpers
+                )
+        return included
+
+    @cached_property
+    def _main_headers(self) -> dict[str | None, str]:
+        """By distribution, if there are several. Those that share code share a header."""
+        if (project := self.project) is None:
+            return {}
+        folder_of = {path: distribution_folder(project.workspace, path) for path in project.code}
+        groups = {folder_of[path]: {folder_of[path]} for path in project.sources}
+        if len(groups) < 2:
+            return {}
+        for source in project.sources:
+            reached = (folder_of[path] for path in project.closure(source) if path in folder_of)
+            joined = set().union(*(groups.get(folder, {folder}) for folder in reached))
+            groups |= dict.fromkeys(joined, joined)
         return {
-            name: Helper(name, code, is_outside)
-            for section, is_outside in ((inside, False), (outside, True))
-            for name, code in _blocks(section).items()
+            folder: _main_header(
+                project, [x for x in folder_of if folder_of[x] in group], self.namespace
+            )
+            for folder, group in groups.items()
         }
 
-    def _render(self, blocks: dict[str, Helper], old: str) -> str:
-        ordered = self._in_order(blocks)
-        begin = f"HIDDEN_NAMESPACE_BEGIN({self.namespace})"
-        end = f"HIDDEN_NAMESPACE_END({self.namespace})"
-        body = "\n\n".join(
-            [
-                begin + _MARK.split(old.partition(begin)[2].partition(end)[0])[0].rstrip(),
-                *(f"// helper: {h.name}\n{h.code}" for h in ordered if not h.outside),
-                end + _MARK.split(old.partition(end)[2])[0].rstrip(),
-                *(f"// helper: {h.name}\n{h.code}" for h in ordered if h.outside),
-            ]
+    @cached_property
+    def is_built_just_in_time(self) -> bool:
+        """Whether `cpp_extension.load` may build the code. It may if no script is known to."""
+        if (project := self.project) is None or not all(
+            map(project.build.builders_of, project.sources)
+        ):
+            return True
+        scripts = (project.text(path) for path in project.files if path.endswith(".py"))
+        return any("cpp_extension" in text and _LOADS_JIT.search(text) for text in scripts)
+
+
+def _beside(main: str, backend: str) -> str:
+    stem, suffix = posixpath.splitext(main)
+    return f"{stem}_{backend}{suffix}" if backend else main
+
+
+def _main_header(project: Project, files: list[str], name: str) -> str:
+    """The one among the files, or else a new one in the folder that their registrations share."""
+    for path in files:
+        if version := _format_of(project.text(path)):
+            return (
+                path if version == 1 else re.sub(rf"_({'|'.join(_BACKENDS)})(?=\.\w+$)", "", path)
+            )
+    among = set(files)
+    homes = among & {found.path for found in project.registrations} or among & set(project.sources)
+    folder = posixpath.commonpath([posixpath.dirname(path) for path in homes] or [""])
+    return posixpath.join(folder, f"{name}.h")
+
+
+class _Headers:
+    """A main header and those beside it. Helpers that are there keep their text and their place."""
+
+    def __init__(
+        self, support: SupportHeader, workspace: Workspace, main: str, is_split: bool
+    ) -> None:
+        self._support, self._workspace, self._main, self._is_split = (
+            support,
+            workspace,
+            main,
+            is_split,
         )
-        return f"{_head(old.partition(begin)[0], old)}\n{_includes(body)}\n{body}\n"
+        self._begin = f"HIDDEN_NAMESPACE_BEGIN({support.namespace})"
+        self._end = f"HIDDEN_NAMESPACE_END({support.namespace})"
+        self._helpers: dict[str, Helper] = {}
+        self._backend_of: dict[str, str] = {}
+        for backend in ("", *_BACKENDS):
+            inside, _, outside = self._text(backend).partition(self._end)
+            for section, is_outside in ((inside, False), (outside, True)):
+                for name, code in _blocks(section).items():
+                    self._helpers[name] = Helper(name, code, is_outside)
+                    self._backend_of[name] = backend
 
-    def _in_order(self, blocks: dict[str, Helper]) -> list[Helper]:
-        """By name, but each after those that it uses."""
-        ordered: dict[str, Helper] = {}
-        entered: set[str] = set()
+    def holding(self, names: Iterable[str]) -> list[str]:
+        """The headers that hold these helpers, or any overload of these names."""
+        wanted = set(names)
+        backends = {x for name, x in self._backend_of.items() if {name, family(name)} & wanted}
+        return sorted(_beside(self._main, backend) for backend in backends)
 
-        def visit(name: str) -> None:
-            if name not in entered:
-                entered.add(name)
-                used = self.used_in(blocks[name].code)
-                for other in sorted(blocks):
-                    if other.partition(".")[0] in used:
-                        visit(other)
-                ordered[name] = blocks[name]
+    def add(self, helpers: Iterable[Helper | str]) -> None:
+        old, pending, fixed = list(self._helpers), list(helpers), _fixed_helpers()
+        while pending:
+            wanted = pending.pop()
+            known = fixed[wanted].helper if isinstance(wanted, str) and wanted in fixed else wanted
+            if isinstance(known, Helper) and known.name not in self._helpers:
+                code = self._support.renamed(known.code).strip("\n")
+                self._helpers[known.name] = known._replace(code=code)
+                pending += self._support.used_in(code)
+        new = self._helpers.keys() - set(old)
+        if not new:
+            return
+        uses = {name: self._support.used_in(helper.code) for name, helper in self._helpers.items()}
+        for name in merged_order([], new, uses):
+            self._backend_of[name] = self._choose_backend(name, uses[name])
+        listing = "".join(f"// helper: {name}\n{self._guarded(name)}\n\n" for name in sorted(new))
+        for name, code in _blocks(format_generated(listing)).items():
+            self._helpers[name] = self._helpers[name]._replace(code=code)
+        for backend in {self._backend_of[name] for name in new}:
+            here = {name for name in self._helpers if self._backend_of[name] == backend}
+            order: list[str] = []
+            for outside in (False, True):
+                part = {name for name in here if self._helpers[name].outside == outside}
+                order += merged_order([x for x in old if x in part], new & part, uses)
+            self._write(backend, [self._helpers[name] for name in order])
 
-        for name in sorted(blocks):
-            visit(name)
-        return list(ordered.values())
+    def _choose_backend(self, name: str, used: set[str]) -> str:
+        """A helper that uses one of a backend's goes to that backend too."""
+        own = _fixed_helpers()[name].backend if name in _fixed_helpers() else ""
+        of_used = (x for other, x in self._backend_of.items() if family(other) in used)
+        return (own or max(of_used, default="")) if self._is_split else ""
+
+    def _guarded(self, name: str) -> str:
+        code = self._helpers[name].code
+        for guard in _fixed_helpers()[name].guards if name in _fixed_helpers() else ():
+            if (self._backend_of[name], guard) != ("mps", _mps_guard()):
+                code = f"#if {guard}\n{code}\n#endif"
+        adapts = "USE_CUDA" in code and self._support.is_built_just_in_time
+        return with_rocm_conditions(code) if adapts else code
+
+    def _text(self, backend: str) -> str:
+        """The header's text, less the condition that encloses all its helpers."""
+        text = self._workspace.read_or_none(_beside(self._main, backend)) or ""
+        if not _format_of(text) or _GUARD_END not in text:
+            return text if _format_of(text) else ""
+        head, begin, body = text.partition(self._begin)
+        return head[: head.rindex("#if ")] + begin + body.replace(_GUARD_END, "")
+
+    def _write(self, backend: str, helpers: list[Helper]) -> None:
+        old = self._text(backend)
+        head, begin, old_body = old.partition(self._begin)
+        inside, _, outside = old_body.partition(self._end)
+        parts = [
+            self._begin + _MARK.split(inside)[0].rstrip(),
+            *(f"// helper: {x.name}\n{x.code}" for x in helpers if not x.outside),
+            self._end + _MARK.split(outside)[0].rstrip(),
+            *(f"// helper: {x.name}\n{x.code}" for x in helpers if x.outside),
+        ]
+        body = "\n\n".join(parts) + "\n"
+        head = head or _HEAD.format(FORMAT if self._is_split else 1)
+        head = ADAPTER.sub("", head)
+        for lines in self._includes(backend, begin + old_body):
+            head = head.replace(lines, "", 1)
+        includes = self._includes(backend, body)
+        libraries = "".join(lines for lines in includes if '"' not in lines)
+        own = "".join(lines for lines in includes if '"' in lines)
+        headers = needed_headers(body, "c++")
+        is_adapted = "USE_CUDA" in libraries + body and self._support.is_built_just_in_time
+        if backend == "mps":
+            body = f"#if {_mps_guard()}\n{body}{_GUARD_END}"
+        top = "\n".join([head, libraries, own, adapter(body, headers) if is_adapted else "", ""])
+        text = re.sub(r"\n{3,}", "\n\n", top) + body
+        self._workspace.write(_beside(self._main, backend), text)
+
+    def _includes(self, backend: str, body: str) -> list[str]:
+        """The lines that include each header that the helpers need."""
+        headers = needed_headers(body, "c++", complete=not self._is_split)
+        lines = re.findall(r"#if .*\n.*\n#endif\n|.*\n", include_lines(headers, guard_device=True))
+        others = set(self.holding(self._support.used_in(body))) - {_beside(self._main, backend)}
+        return lines + [f'#include "{as_bytes(posixpath.basename(x))}"\n' for x in sorted(others)]
 
 
 def _blocks(text: str) -> dict[str, str]:
     pieces = _MARK.split(text)[1:]
     return {name: code.strip("\n") for name, code in zip(pieces[::2], pieces[1::2], strict=True)}
-
-
-def _includes(body: str) -> str:
-    return include_lines(needed_headers(body, "c++", complete=True), guard_device=True)
-
-
-def _head(old_head: str, old: str) -> str:
-    """What stands above the helpers, less the includes that `_includes` writes anew."""
-    if not old_head:
-        return _HEAD
-    generated = _includes(old.removeprefix(old_head)).splitlines()
-    kept = [line for line in old_head.splitlines() if line not in generated]
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).rstrip() + "\n"

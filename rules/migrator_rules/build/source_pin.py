@@ -33,7 +33,6 @@ from migrator.api import (
     Rewrite,
     Source,
     Span,
-    SupportHeader,
     fix,
     lex,
     offered,
@@ -65,7 +64,7 @@ def pin_sources(port: Port) -> Iterator[Finding | Rewrite]:
             continue
         lines = "" if _build_pins(port, path, floor, builders) else _pin(floor, path, builders)
         if path in port.sources:
-            lines += _switch(port, path, builders, port.support)
+            lines += _switch(port, path, builders)
         if (after := _with_lines(before, lines)) != before:
             yield from (Rewrite(path, after), fix(at=Span(path, 0, 0)))
 
@@ -88,53 +87,61 @@ def _pin(release: Release, path: str, builders: list[Extension]) -> str:
 def _floor_of_stable(port: Port, path: str, builders: list[Extension]) -> Release | None:
     """What a source that was stable already needs, now that its whole library is pinned."""
     text = port.workspace.read(path)
-    pins = [pin for each in builders if (pin := each.pin_for(path))]
+    pins = [pin for library in builders if (pin := library.pin_for(path))]
     if own := OWN_PIN.search(text):
         return max([Release.parse(own[1]), *pins])
-    had_pin = all(each.pin_for(path) for each in port.build.builders_of(path))
+    had_pin = all(library.pin_for(path) for library in port.build.builders_of(path))
     if not port.whole or not pins or had_pin or PIN_MACRO in text:
         return None
     texts = map(port.project.text, port.project.closure(path))
-    names = {name for each in texts for name in _STABLE_NAME.findall(each)}
+    names = {name for code in texts for name in _STABLE_NAME.findall(code)}
     later = [release for release in tabled_releases() if release >= min(pins)]
     firsts = (next((x for x in later if offered(x).has(name)), min(pins)) for name in names)
     return max(firsts, default=None)
 
 
-def _switch(port: Port, path: str, builders: list[Extension], support: SupportHeader) -> str:
+def _switch(port: Port, path: str, builders: list[Extension]) -> str:
     macro = "USE_MPS" if path.endswith(".mm") else "USE_CUDA"
-    defined = ({x.partition("=")[0] for x in each.defines_for(path)} for each in builders)
+    defined = ({x.partition("=")[0] for x in library.defines_for(path)} for library in builders)
     if builders and all(macro in names for names in defined):
         return ""
     closure = port.project.includes.closure(port.workspace, path)
-    own = [lex(port.workspace.read(each)) for each in closure if each != support.path]
+    support = list(filter(port.support.is_one, closure))
+    own = [lex(port.workspace.read(file)) for file in closure if file not in support]
     if not path.endswith((".cu", ".mm")) and not _calls_cuda(port, own, support):
         return ""
-    if any(each.macro == macro and each.depth == 0 for each in own[0].macros):
+    if any(define.macro == macro and define.depth == 0 for define in own[0].macros):
         return ""
     inner = ""
     if any(_tests(source, macro) for source in own):
         inner = "".join(f"#include <{header}>\n" for header in _SHIMS)
-        if support.path in closure:
-            inner += f'#include "{relative_include(path, support.path)}"\n'
+        inner += "".join(f'#include "{relative_include(path, header)}"\n' for header in support)
         inner += f"#undef {macro}\n"
     return f"#ifndef {macro}\n#define {macro}\n{inner}#endif\n"
 
 
-def _calls_cuda(port: Port, sources: list[Source], support: SupportHeader) -> bool:
+def _calls_cuda(port: Port, sources: list[Source], support: list[str]) -> bool:
     """Whether the code names a shim, a helper or a header that only `USE_CUDA` brings in."""
     if any(_CUDA_SHIM.fullmatch(name) for source in sources for name in source.names):
         return True
     if any("USE_CUDA) && __has_include" in source.text for source in sources):
         return True
-    used = {name for source in sources for name in support.used_in(source.text)}
-    blocks = port.workspace.read(support.path).split("// helper: ")[1:] if used else []
-    return any(re.split(r"\W", x, maxsplit=1)[0] in used for x in blocks if "USE_CUDA" in x)
+    texts = (port.workspace.read(header) for header in support)
+    blocks = [block for text in texts for block in text.split("// helper: ")[1:]]
+    used = {name for source in sources for name in port.support.used_in(source.text)}
+    used |= {name for source in sources for name in source.names if name.isupper()}
+    for block in reversed(blocks * 2):  # A helper follows those that it uses, within one header.
+        names = {re.split(r"\W", block, maxsplit=1)[0], *re.findall(r"#define (\w+)", block)}
+        if names & used:
+            if "USE_CUDA" in block:
+                return True
+            used |= port.support.used_in(block)
+    return False
 
 
 def _tests(source: Source, macro: str) -> bool:
     """Whether the project's own code depends on the macro."""
-    asked = ({token.text for token in each.run.tokens} for each in source.conditions)
+    asked = ({token.text for token in condition.run.tokens} for condition in source.conditions)
     return any(macro in names and "__has_include" not in names for names in asked)
 
 
