@@ -23,12 +23,12 @@ from migrator.core.finding import (
     span_of,
 )
 from migrator.core.outcome import Level
-from migrator.core.release import DEFAULT_FLOOR, Release
+from migrator.core.release import DEFAULT_FLOOR, PYBIND_FLOOR, Release
 from migrator.core.request import Request
 from migrator.core.span import Span, Unplaced
 from migrator.core.workspace import Workspace, as_bytes, readable
 from migrator.cpp.lex.run import PRECEDENCE, Run
-from migrator.cpp.lex.source import Source, lex
+from migrator.cpp.lex.source import Directive, Source, lex
 from migrator.cpp.lex.tokens import Token, bare_code, code_tokens, quote, string_value
 from migrator.cpp.parse.toolchain import find_toolchain
 from migrator.cpp.surface import Parameter, Signature, Surface, offered, tabled_releases
@@ -36,16 +36,18 @@ from migrator.cpp.typed.call import Call
 from migrator.cpp.typed.lexical import Macro, Name, Piece
 from migrator.cpp.typed.node import FUNCTIONS, Node
 from migrator.cpp.typed.placing import site_of
+from migrator.cpp.typed.retyping import is_retyped
 from migrator.cpp.typed.types import Type
 from migrator.cpp.typed.unit import Unit, function_key
 from migrator.engine.compose.composer import compose
 from migrator.engine.compose.support import SupportHeader
 from migrator.engine.floors import backend_of, floor_of
+from migrator.engine.merge import merge
 from migrator.engine.port import Port
 from migrator.engine.registry import Phase, Trigger
 from migrator.model.binders import read_all
 from migrator.model.files import HEADERS
-from migrator.model.includes import is_legacy_header, relative_include
+from migrator.model.includes import is_legacy_header, is_pybind_header, relative_include
 from migrator.model.ops import Op
 from migrator.model.project import Project
 from migrator.model.registrations import (
@@ -55,6 +57,7 @@ from migrator.model.registrations import (
     module_namespace,
 )
 from migrator.model.schema import Argument, Schema, parse_schema
+from migrator.model.symbols import Links, Symbol, SymbolKind, Use
 
 __all__ = [
     "CONSTANT_PREFIX",
@@ -62,16 +65,19 @@ __all__ = [
     "FUNCTIONS",
     "HEADERS",
     "PRECEDENCE",
+    "PYBIND_FLOOR",
     "PYTHON_MODULE",
     "Argument",
     "Call",
     "CannotPort",
     "Detached",
+    "Directive",
     "Edit",
     "Fact",
     "Finding",
     "Helper",
     "Level",
+    "Links",
     "Macro",
     "MigrateError",
     "Name",
@@ -94,10 +100,13 @@ __all__ = [
     "Span",
     "SupportHeader",
     "Surface",
+    "Symbol",
+    "SymbolKind",
     "Token",
     "Type",
     "Unit",
     "Unplaced",
+    "Use",
     "Workspace",
     "as_bytes",
     "backend_of",
@@ -110,9 +119,12 @@ __all__ = [
     "floor_of",
     "function_key",
     "is_legacy_header",
+    "is_pybind_header",
+    "is_retyped",
     "keep",
     "lex",
     "manual",
+    "merge",
     "module_namespace",
     "note",
     "offered",

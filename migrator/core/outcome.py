@@ -35,6 +35,7 @@ class Message:
     end_line: int
     text: str
     advice: str = ""
+    symbol: str = ""  # the function, variable, type or macro that a blocker belongs to
 
     @property
     def blocks(self) -> bool:
@@ -50,6 +51,15 @@ class FileChange:
     after: bytes | None
 
 
+@dataclass(frozen=True, order=True)
+class Holder:
+    """Blocked code that holds back other code, because the two must be ported together."""
+
+    symbol: str  # "" for a blocker of a whole file
+    path: str
+    ops: tuple[str, ...] = ()  # the ops whose own code it is
+
+
 @dataclass(frozen=True)
 class OpStatus:
     """One op, with its backward, on one backend."""
@@ -60,6 +70,9 @@ class OpStatus:
     files: tuple[str, ...]
     blockers: tuple[Message, ...] = ()
     moves_with: tuple[str, ...] = ()  # other ops that share its files
+    held_by: tuple[Holder, ...] = ()  # the blocked code that it must move with, but does not use
+    is_held_back: bool = False  # it is blocked, but only by `held_by`
+    keys: tuple[str, ...] = ()  # the dispatch keys of its kernels; "" is a catch-all
 
 
 @dataclass(frozen=True)
@@ -70,12 +83,29 @@ class Floor:
 
 
 @dataclass(frozen=True)
+class ModuleForm:
+    """What a pybind11 module becomes."""
+
+    module: str
+    form: str  # "ops" or "pybind"
+    reason: str
+    release: Release
+
+    @property
+    def wheel(self) -> str:
+        """The ABI tag of its wheel, where "cp3xx" stands for each Python's own."""
+        return "abi3" if self.form == "ops" else "cp3xx"
+
+
+@dataclass(frozen=True)
 class Outcome:
     root: Path
     changes: tuple[FileChange, ...]
     messages: tuple[Message, ...]
     ops: tuple[OpStatus, ...]
     floors: tuple[Floor, ...]
+    modules: tuple[ModuleForm, ...] = ()
+    preparation: tuple[FileChange, ...] = ()  # the legacy-to-legacy step that `changes` includes
 
     @property
     def blockers(self) -> tuple[Message, ...]:

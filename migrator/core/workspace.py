@@ -37,11 +37,20 @@ class Workspace:
         self._raw: dict[str, bytes] = {}
         self._clean: dict[str, str] = {}
         self._edited: dict[str, str | None] = {}
+        self._absent: frozenset[str] = frozenset()  # on disk, but removed before this workspace
 
     def fork(self) -> Workspace:
         """A workspace with the same files and edits, whose further edits stay its own."""
         other = Workspace(self.root)
         other._raw, other._clean, other._edited = self._raw, self._clean, dict(self._edited)
+        other._absent = self._absent
+        return other
+
+    def settled(self) -> Workspace:
+        """A workspace whose original files are this one's, as they are after its edits."""
+        other, changes = Workspace(self.root), self.changes()
+        other._absent = self._absent | {x.path for x in changes if x.after is None}
+        other._raw = self._raw | {x.path: x.after for x in changes if x.after is not None}
         return other
 
     def raw(self, path: str) -> bytes:
@@ -99,4 +108,4 @@ class Workspace:
         return tuple(changes)
 
     def _on_disk(self, path: str) -> bool:
-        return path in self._raw or (self.root / path).is_file()
+        return path not in self._absent and (path in self._raw or (self.root / path).is_file())

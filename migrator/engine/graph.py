@@ -1,30 +1,40 @@
-"""Which sources must be ported for a source to be."""
+"""Which sources must be ported together: by the ops that they register, and by their symbols."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 
-from migrator.engine.analysis import Analysis
+from migrator.cpp.lex.tokens import bare_code
 from migrator.model.files import language_of
 from migrator.model.ops import Op
 from migrator.model.project import Project
+from migrator.model.symbol_graph import SymbolGraph
+from migrator.model.symbols import Links, SymbolKind, last_name
 
 
 class Graph:
-    def __init__(self, project: Project, analyses: Mapping[str, Analysis]) -> None:
-        self._project, self._analyses = project, analyses
-        self._extra: dict[str, set[str]] = defaultdict(set)
-        self._definers: dict[str, set[str]] = defaultdict(set)
-        self._users: dict[str, set[str]] = defaultdict(set)
-        self.ops_in: dict[str, list[Op]] = defaultdict(list)
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._ties: dict[str, set[str]] = defaultdict(set)
+        self._required: dict[str, set[str]] = {}
+        self._words: dict[str, set[str]] = {}
+        self.ops_in: dict[str, list[Op]] = defaultdict(list)  # those that a source registers
+        self.kernels_in: dict[str, list[Op]] = defaultdict(list)  # less those with only a schema
         for op in project.ops:
             for path in self._sources({each.path for each in op.registrations}):
                 self.ops_in[path].append(op)
+            for path in self._sources({each.path for each in op.registrations if each.has_kernel}):
+                self.kernels_in[path].append(op)
+
+    @cached_property
+    def symbols(self) -> SymbolGraph:
+        return SymbolGraph(self._project.build)
 
     def _sources(self, paths: Iterable[str]) -> set[str]:
-        """A registration may stand in a header."""
+        """The sources among the paths, and those that include the headers among them."""
         project = self._project
         found = ([path] if language_of(path) else project.includers(path) for path in paths)
         return {path for each in found for path in each if not project.is_outside(path)}
@@ -35,56 +45,98 @@ class Graph:
     def legacy(self, paths: Iterable[str]) -> set[str]:
         return set(filter(self._project.is_legacy, paths))
 
-    def add(self, analysis: Analysis) -> None:
-        for name in analysis.links.defined:
-            self._definers[name].add(analysis.path)
-        for name in analysis.links.needed:
-            self._users[name].add(analysis.path)
+    def add(self, path: str, links: Links, files: Collection[str]) -> None:
+        self.symbols.add(path, links, files)
+        self._required.clear()
 
     def tie(self, source: str, other: str) -> bool:
-        """Records that `other` must move with `source`, and says whether that is news."""
-        news = other not in self._extra[source]
-        self._extra[source].add(other)
-        return news
-
-    def _linked_names(self, path: str) -> tuple[set[str], set[str]]:
-        links = self._analyses[path].links
-        return links.needed, {name for name, changes in links.defined.items() if changes}
+        """Record that `other` must move with `source`, and return whether that is new."""
+        is_new = other not in self._ties[source]
+        self._ties[source].add(other)
+        self._required.pop(source, None)
+        return is_new
 
     def requires(self, path: str) -> set[str]:
-        backends = self._project.request.backends
-        found = self._extra[path].union(*(self.files_of(op, backends) for op in self.ops_in[path]))
-        if path in self._analyses:
-            needed, changed = self._linked_names(path)
-            found.update(*(self._definers[name] for name in needed))
-            found.update(*(self._users[name] for name in changed))
-        return self.legacy(found)
+        if path not in self._required:
+            backends = self._project.request.backends
+            of_ops = (self.files_of(op, backends) for op in self.kernels_in[path])
+            partners = self.symbols.partners(path) if path in self.symbols.sources else ()
+            self._required[path] = self.legacy(self._ties[path].union(partners, *of_ops))
+        return self._required[path]
 
     def closure(self, paths: Iterable[str]) -> set[str]:
+        """The legacy sources among the paths, with all that must move with them."""
         reached = self.legacy(paths)
         pending = list(reached)
         while pending:
-            news = self.requires(pending.pop()) - reached
-            reached |= news
-            pending += news
+            found = self.requires(pending.pop()) - reached
+            reached |= found
+            pending += found
         return reached
 
-    def mentioning(self, paths: Iterable[str], among: Iterable[str]) -> set[str]:
-        """The files that spell a function which those sources share with other files."""
-        linked = (name for path in paths for names in self._linked_names(path) for name in names)
-        words = {name.rpartition("::")[2] for name in linked}
-        if not words:
-            return set()
-        pattern = re.compile(rf"\b(?:{'|'.join(map(re.escape, words))})\b\s*[(<,);]")
-        texts = ((path, self._project.text(path)) for path in among)
-        return {p for p, text in texts if any(w in text for w in words) and pattern.search(text)}
+    # A source that is not analysed has no symbols. Its words tell whether it may share some.
 
-    def including_definitions(self, paths: Iterable[str]) -> set[str]:
-        """The sources that include a header which may define what those sources still lack."""
-        needed = (name for path in paths for name in self._analyses[path].links.needed)
-        words = {name.rpartition("::")[2] for name in needed if not self._definers[name]}
-        if not words:
-            return set()
-        pattern = re.compile(rf"\b(?:{'|'.join(map(re.escape, words))})\s*\([^;{{}}]*\)\s*{{")
-        headers = (path for path in self._project.code if not language_of(path))
-        return self._sources(path for path in headers if pattern.search(self._project.text(path)))
+    def candidates(self, paths: Collection[str]) -> set[str]:
+        """The legacy sources that may share a symbol with those analysed ones."""
+        project, analysed = self._project, [self.symbols.sources[path] for path in paths]
+        names = {last_name(key) for path in paths for key, _ in self._shared(path)}
+        included = {file for each in analysed for file in each.files}
+        changed = {symbol.span.path for each in analysed for symbol in each.retyped}
+        others = (path for path in project.code if path not in included)
+        naming = {path for path in others if self._spells_any(path, names)}
+        # A header that these sources leave out of their parse may define what they lack.
+        lacking = {name for path in paths for name in self._unresolved(path)}
+        defining = {path for path in included if any(self._defines(path, x) for x in lacking)}
+        return self.legacy(self._sources(naming | defining | changed))
+
+    def may_share(self, source: str, other: str) -> bool:
+        """Whether the text of `other` names a symbol that the analysed `source` shares."""
+        return any(
+            self._names(other, key, kind) and not self._is_namesake(key, kind, source, other)
+            for key, kind in self._shared(source)
+        )
+
+    def _shared(self, path: str) -> Iterator[tuple[str, SymbolKind]]:
+        """What the source takes from other files, and what its port changes for them."""
+        own = self.symbols.sources[path]
+        links = own.links
+        yield from {(x.key, x.kind) for x in links.symbols if x.key in links.needed}
+        for symbol in own.retyped:
+            if symbol.span.path != path or symbol.copy_id or symbol.key in links.defined:
+                yield symbol.key, symbol.kind
+
+    def _unresolved(self, path: str) -> list[str]:
+        needed = self.symbols.sources[path].links.needed
+        return [name for name in needed if not self.symbols.definers(name, path)]
+
+    def _spells_any(self, path: str, words: set[str]) -> bool:
+        if path not in self._words:
+            self._words[path] = set(re.findall(r"\w+", bare_code(self._project.text(path))))
+        return not words.isdisjoint(self._words[path])
+
+    def _matches(self, path: str, key: str, followed_by: str) -> bool:
+        word = last_name(key)
+        if not self._spells_any(path, {word}):
+            return False
+        return bool(re.search(rf"\b{word}\b\s*{followed_by}", bare_code(self._project.text(path))))
+
+    def _names(self, path: str, key: str, kind: SymbolKind) -> bool:
+        return self._matches(path, key, "[(<,);]" if kind is SymbolKind.FUNCTION else "")
+
+    def _defines(self, path: str, key: str) -> bool:
+        return self._matches(path, key, r"\([^;{}]*\)[\s\w]*\{")
+
+    def _is_namesake(self, key: str, kind: SymbolKind, source: str, other: str) -> bool:
+        """Whether the two sources are in different libraries, which each have such a symbol."""
+        project, symbols = self._project, self.symbols
+        own, theirs = symbols.sources[source], project.closure(other)
+        if any(x.key == key and x.span.path in theirs for x in own.retyped):
+            return False  # both include the header that declares it
+        if symbols.may_link(source, other):
+            return False
+        if key not in own.links.needed and key not in own.links.defined:
+            return True  # only a copy, and libraries do not share those
+        has_own = any(symbols.may_link(source, each) for each in symbols.definers(key, source))
+        siblings = {path for each in project.build.builders_of(other) for path in each.sources}
+        is_function = kind is SymbolKind.FUNCTION
+        return has_own and is_function and any(self._defines(path, key) for path in siblings)

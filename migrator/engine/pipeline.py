@@ -17,9 +17,12 @@ def plan(request: Request, progress: Callable[[str], None] = lambda _: None) -> 
     """Works out the port in memory. `migrator.output.write.apply` puts its changes on disk."""
     project, ops = discover(request)
 
-    from migrator.engine.planner import Planner  # loads libclang, which an unknown op need not
+    # This loads libclang, which the refusal of an unknown op does not need.
+    from migrator.engine.floors import floor_of
+    from migrator.engine.preparation import prepare_and_plan
 
-    return Planner(project, ops, progress).run()
+    floor_of(project, "cpu")  # refuses a bad --target even if there is nothing to port
+    return prepare_and_plan(project, ops, progress)
 
 
 def discover(request: Request) -> tuple[Project, list[Op]]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from migrator.build.info import BuildInfo
 from migrator.core.finding import Finding
-from migrator.core.release import Release
+from migrator.core.release import PYBIND_FLOOR, Release
 from migrator.core.request import Request
 from migrator.core.span import Span
 from migrator.core.workspace import Workspace
@@ -51,7 +51,8 @@ class Port:
 
     def floor_of(self, path: str) -> Release:
         """The oldest torch that the source runs on once it is ported."""
-        return self.sources.get(path) or floor_of(self.project, backend_of(path)).release
+        floor = self.sources.get(path) or floor_of(self.project, backend_of(path)).release
+        return max(floor, PYBIND_FLOOR) if path in self.keeps_pybind else floor
 
     @property
     def whole(self) -> bool:

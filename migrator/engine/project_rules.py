@@ -12,6 +12,7 @@ from migrator.core.errors import CannotPort
 from migrator.core.finding import Finding, manual, refusal
 from migrator.core.span import Span
 from migrator.core.workspace import Workspace
+from migrator.engine.compose.marks import is_suppressed
 from migrator.engine.merge import merge
 from migrator.engine.port import Port
 from migrator.engine.registry import Handler, Phase
@@ -42,11 +43,18 @@ def _run_phase(port: Port, handlers: Iterable[Handler]) -> Iterator[Finding]:
                 rewrites[result.path].append((handler.rule, result))
             elif isinstance(result, Operation):
                 operations.append((handler.rule, result))
-            else:
-                yield dataclasses.replace(result, rule=handler.rule)
+            elif not _is_suppressed(
+                finding := dataclasses.replace(result, rule=handler.rule), port
+            ):
+                yield finding
     for path, proposed in rewrites.items():
         yield from _apply_rewrites(port.workspace, path, proposed)
     yield from _apply_operations(port.workspace, operations)
+
+
+def _is_suppressed(finding: Finding, port: Port) -> bool:
+    path = finding.span.path
+    return path in port.project.code and is_suppressed(finding, port.project.text(path))
 
 
 def _results(port: Port, handler: Handler) -> list[Finding | Rewrite | Operation]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from migrator.core.finding import Finding
-from migrator.core.outcome import Level, Message, OpStatus, Outcome, State
+from migrator.core.outcome import Holder, Level, Message, OpStatus, Outcome, State
 from migrator.core.request import BACKENDS
 from migrator.core.span import Span
 from migrator.core.workspace import readable
-from migrator.engine.floors import backend_of, floor_of
-from migrator.engine.graph import Graph
+from migrator.engine.holders import Holders
+from migrator.engine.survey import Survey
 from migrator.model.files import language_of
 from migrator.model.ops import Op
 from migrator.model.project import Project
@@ -32,19 +34,28 @@ def message_of(finding: Finding, project: Project) -> Message:
     return Message(finding.rule, finding.level, path, line, column, last, *words)
 
 
+def in_order(messages: Iterable[Message]) -> tuple[Message, ...]:
+    return tuple(sorted(set(messages), key=lambda m: (m.path, m.line, m.column, m.rule, m.text)))
+
+
 class Summary:
     def __init__(
-        self,
-        project: Project,
-        graph: Graph,
-        ops: Sequence[Op],
-        blockers: Mapping[str, list[Finding]],
+        self, survey: Survey, ops: Sequence[Op], blockers: Mapping[str, list[Finding]]
     ) -> None:
-        self._project, self._graph, self._ops, self._blockers = project, graph, ops, blockers
+        """`blockers` has those of each source that the ops need."""
+        self._survey, self._project, self._graph = survey, survey.project, survey.graph
+        self._ops, self._blockers = ops, blockers
+        self._messages: dict[tuple[Span, str, str], Message] = {}
+        self._holding: dict[Span, Holder] = {}
+
+    @cached_property
+    def _holders(self) -> Holders:
+        return Holders(self._survey)
 
     def outcome(self, draft: Draft | None, chosen: set[str]) -> Outcome:
-        project = self._project
-        findings = [finding for each in self._blockers.values() for finding in each]
+        project, forms = self._project, self._survey.forms
+        blockers = (self._blocker(x) for findings in self._blockers.values() for x in findings)
+        findings: list[Finding] = []
         if draft:
             findings += filter(_is_news, draft.findings)
             findings += self._outside_callers(chosen)
@@ -54,33 +65,59 @@ class Summary:
                 for path, why in project.unreadable.items()
                 if path not in self._blockers and language_of(path)
             ]
-        used = {backend_of(path) for path in chosen}
+        floors = sorted(map(forms.floor_of, chosen), key=lambda floor: floor.release)
+        highest = {floor.backend: floor for floor in floors}
         return Outcome(
             project.request.root,
             draft.workspace.changes() if draft else (),
-            self._messages(findings),
+            in_order([*blockers, *(message_of(finding, project) for finding in findings)]),
             tuple(status for op in self._ops for status in self._statuses(op)),
-            tuple(floor_of(project, backend) for backend in BACKENDS if backend in used),
+            tuple(highest[backend] for backend in BACKENDS if backend in highest),
+            tuple(forms.describe(chosen)),
         )
 
-    def _messages(self, findings: Iterable[Finding]) -> tuple[Message, ...]:
-        found = {message_of(finding, self._project) for finding in findings}
-        return tuple(sorted(found, key=lambda m: (m.path, m.line, m.column, m.rule, m.text)))
+    def _blocker(self, finding: Finding) -> Message:
+        key = finding.span, finding.rule, finding.text
+        if key not in self._messages:
+            message = message_of(finding, self._project)
+            advice = f"{message.advice} {self._survey.way_to_keep_pybind(finding)}".strip()
+            symbol = readable(self._holders.name_at(finding.span))
+            self._messages[key] = dataclasses.replace(message, advice=advice, symbol=symbol)
+        return self._messages[key]
+
+    def _holder(self, place: Span) -> Holder:
+        if place not in self._holding:
+            holders = self._holders
+            owners = (op.name for op in self._project.ops if holders.is_own(op, place))
+            self._holding[place] = Holder(readable(holders.name_at(place)), place.path, (*owners,))
+        return self._holding[place]
 
     def _statuses(self, op: Op) -> Iterator[OpStatus]:
         graph, wanted = self._graph, self._project.request.backends
         needed = graph.closure(graph.files_of(op, wanted))
-        blockers = self._messages(f for path in needed for f in self._blockers[path])
-        others = {other.name for path in needed for other in graph.ops_in[path]} - {op.name}
+        findings = [finding for path in needed for finding in self._blockers[path]]
+        blockers = in_order(map(self._blocker, findings))
+        holders = {self._holder(finding.span) for finding in findings}
+        held_by = tuple(sorted(holder for holder in holders if op.name not in holder.ops))
+        others = {other.name for path in needed for other in graph.kernels_in[path]} - {op.name}
         for backend in op.backends:
             if backend == "any" or backend in wanted:
-                own = graph.files_of(op, [backend])
+                own, keys = graph.files_of(op, [backend]), op.keys(backend)
                 if not graph.legacy(own):
-                    yield OpStatus(op.name, backend, State.PORTED, tuple(sorted(own)))
+                    yield OpStatus(op.name, backend, State.PORTED, tuple(sorted(own)), keys=keys)
                     continue
-                state = State.BLOCKED if blockers else State.AUTOMATIC
-                files = tuple(sorted(own | {path for path in needed if not graph.ops_in[path]}))
-                yield OpStatus(op.name, backend, state, files, blockers, tuple(sorted(others)))
+                files = own | {path for path in needed if not graph.ops_in[path]}
+                yield OpStatus(
+                    op.name,
+                    backend,
+                    State.BLOCKED if blockers else State.AUTOMATIC,
+                    tuple(sorted(files)),
+                    blockers,
+                    tuple(sorted(others)),
+                    held_by,
+                    is_held_back=bool(holders) and len(held_by) == len(holders),
+                    keys=keys,
+                )
 
     def _outside_callers(self, chosen: set[str]) -> list[Finding]:
         project = self._project
@@ -88,7 +125,8 @@ class Summary:
         text = "this file is no part of the extension, but names a function whose signature changes"
         return [
             Finding(Level.NOTE, Span(path, 0, 0), text, "Port its calls.", rule="outside-caller")
-            for path in self._graph.mentioning(chosen, outside)
+            for path in outside
+            if any(self._graph.may_share(source, path) for source in chosen)
         ]
 
 

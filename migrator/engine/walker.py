@@ -6,7 +6,6 @@ import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 
 from migrator.core.errors import CannotPort
 from migrator.core.finding import Fact, Finding, manual, refusal
@@ -15,30 +14,24 @@ from migrator.cpp.typed.call import Call
 from migrator.cpp.typed.lexical import ROOTS, Name, macro_at, qualified_names
 from migrator.cpp.typed.node import FUNCTIONS, Node
 from migrator.cpp.typed.placing import site_of
-from migrator.cpp.typed.unit import Unit, function_key
+from migrator.cpp.typed.unit import Unit
 from migrator.engine import registry
 from migrator.engine.registry import Handler
+from migrator.engine.symbol_reader import SymbolReader
+from migrator.model.symbols import Links
+
+__all__ = ["Links", "Walker"]
 
 _REFERENCES = frozenset({"DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF", "MEMBER_REF_EXPR"})
 _UNNAMED = ("PARM_DECL", "OVERLOADED_DECL_REF", "TEMPLATE_TYPE_PARAMETER")
 _NUMBERS = re.compile(r"\b(\d+\w*|true|false)\b")
 _COPIES_FOR_NUMBERS = 4
-_TORCH_TYPES = ("at::", "c10::", "torch::", "caffe2::", "pybind11::")
-_SAME_IN_STABLE = ("c10::Half", "c10::BFloat16", "c10::complex", "c10::Float8", "c10::ScalarType")
-
-
-@dataclass
-class Links:
-    """How a translation unit's functions call each other and those of other files."""
-
-    references: set[tuple[str, Span, str]] = field(default_factory=set)  # caller, where, callee
-    defined: dict[str, bool] = field(default_factory=dict)  # name: whether its signature changes
-    needed: set[str] = field(default_factory=set)  # declared here, defined in another file
 
 
 class Walker:
     def __init__(self, unit: Unit, rules: tuple[str, ...], links: Links) -> None:
-        self.unit, self.links, self._rules = unit, links, rules
+        self.unit, self._rules = unit, rules
+        self._symbols = SymbolReader(unit, links)
         self.findings: list[Finding] = []
         self.facts: list[Fact] = []
         self._handlers: dict[tuple[str, str], list[Handler]] = {}
@@ -53,6 +46,7 @@ class Walker:
         """Indexes the whole tree first, so that any rule can ask for the calls in a range."""
         unit = self.unit
         unit.functions = list(unit.roots)
+        self._symbols.read_declarations(unit.roots)
         watched = {kind for each in self._by_event["node"] for kind in each.trigger.keys}
         events: list[tuple[str, str, object, Span | None]] = []
         for node in unit.walk():
@@ -63,8 +57,6 @@ class Walker:
                 events.append(("call", call.qualified, call, call.anchor))
             elif node.kind in _REFERENCES and (name := self._note_reference(node)):
                 events.append(("name", name.key, name, name.span))
-            elif node.kind in FUNCTIONS:
-                self._note_definition(node)
             elif node.kind in ("VAR_DECL", "PARM_DECL") and "at::Tensor" in node.type.name:
                 unit.coverage.tensors.add(node.name)
         for event in events:
@@ -126,33 +118,25 @@ class Walker:
         if call.anchor:
             self.unit.add_call(call, call.anchor)
         if call.form == "constructor":
+            self._symbols.note_use(call.node, call.callee)
             self._instantiate(call.callee)
 
     def _note_reference(self, node: Node) -> Name | None:
         target, coverage = node.declaration, self.unit.coverage
         if target is None or target.kind in _UNNAMED:
             return None
+        self._symbols.note_use(node, target)
         if (target.kind == "VAR_DECL" and target.in_project) or not (anchor := node.anchor):
             return None
         coverage.typed.add((anchor.path, anchor.start))
         if target.in_project:
             coverage.own.add((anchor.path, anchor.end))
             if target.kind in FUNCTIONS:
-                self._note_use(node, anchor, target)
+                self._instantiate(target)
             return None
         if node.kind == "MEMBER_REF_EXPR" or not node.tree.torch_header(target.file):
             return None
         return _unqualified_name(node, anchor, target)
-
-    def _note_use(self, node: Node, anchor: Span, function: Node) -> None:
-        caller = node.function
-        self.links.references.add(
-            (function_key(caller) if caller else "", anchor, function_key(function))
-        )
-        self._instantiate(function)
-        pattern = function.cursor.specialized_template
-        if function.definition is None and not (pattern and pattern.get_definition()):
-            self.links.needed.add(function.qualified)
 
     def _instantiate(self, function: Node) -> None:
         """Queues the typed copy of a template's body, which the tree itself does not list."""
@@ -175,18 +159,6 @@ class Walker:
             return False
         seen.append(types)
         return True
-
-    def _note_definition(self, function: Node) -> None:
-        cursor = function.cursor
-        if function.file in self.unit.files and cursor.is_definition():
-            is_shared = function.file == self.unit.path or not cursor.is_function_inlined()
-            if is_shared and cursor.linkage.name == "EXTERNAL":
-                signature = cursor.type.get_canonical().spelling
-                for name in _SAME_IN_STABLE:
-                    signature = signature.replace(name, "")
-                changes = any(name in signature for name in _TORCH_TYPES)
-                defined = self.links.defined
-                defined[function.qualified] = changes or defined.get(function.qualified, False)
 
 
 def _unqualified_name(node: Node, anchor: Span, target: Node) -> Name | None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from migrator.core.errors import MigrateError
 from migrator.model.registrations import Registration
+from migrator.model.schema import Schema, parse_schema
 
 _BACKWARD = re.compile(r"(^|_)(backward|bwd|bw|grad)(_\w+)?$")
 _FORWARD = re.compile(r"(^|_)(forward|fwd|fw)(_\w+)?$")
@@ -21,6 +22,26 @@ class Op(NamedTuple):
     @property
     def backends(self) -> list[str]:
         return sorted({each.backend for each in self.registrations if each.has_kernel}) or ["any"]
+
+    @property
+    def schemas(self) -> list[Schema]:
+        """Those that the project spells out: of each overload, of the forward and the backward."""
+        parsed = (parse_schema(each.schema) for each in self.registrations)
+        return list(dict.fromkeys(schema for schema in parsed if schema))
+
+    @property
+    def kernels(self) -> dict[str, list[Registration]]:
+        """By dispatch key, such as "CPU" or "Autograd". The key of a catch-all kernel is ""."""
+        by_key: dict[str, list[Registration]] = {}
+        for registration in self.registrations:
+            if registration.has_kernel:
+                by_key.setdefault(registration.key, []).append(registration)
+        return by_key
+
+    def keys(self, backend: str) -> tuple[str, ...]:
+        """The dispatch keys that count as that backend."""
+        kernels = self.kernels.items()
+        return tuple(sorted(key for key, found in kernels if found[0].backend == backend))
 
     def files(self, backends: Iterable[str]) -> set[str]:
         """The files that register it for those backends; its schema goes with any of them."""

@@ -33,12 +33,15 @@ LEGACY_CODE = re.compile(
 class Project:
     """Every answer is about the files as they were before the run."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, edited: Workspace | None = None) -> None:
+        """With `edited`, it is the project as it would be after that workspace's edits."""
         if not request.root.is_dir():
             raise MigrateError(f"{request.root} is not a folder; name the project with -C")
         self.request = request
-        self.workspace = Workspace(request.root)
+        self.workspace = edited.settled() if edited else Workspace(request.root)
         self.files = list_files(request.root, request.include, request.exclude)
+        if edited:
+            self.files = sorted(filter(self.workspace.exists, {*self.files, *edited.edited}))
         self.code = [path for path in self.files if is_code(path)]
         self.unreadable: dict[str, str] = {}
         self._legacy: dict[str, bool] = {}

@@ -1,6 +1,6 @@
 """Small legacy sources that the engine's tests put together."""
 
-BLOCKER = "x.requires_grad();"
+BLOCKER = "x.storage().use_count();"
 
 
 def op(name, body="", headers=(), key="CPU"):

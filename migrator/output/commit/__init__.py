@@ -15,7 +15,7 @@ from migrator.core.request import BACKENDS
 from migrator.engine import pipeline
 from migrator.output import write
 from migrator.output.commit.branch import Branch
-from migrator.output.commit.message import commit_message
+from migrator.output.commit.message import commit_message, preparation_message
 from migrator.output.report.digest import in_backend_order
 
 if TYPE_CHECKING:
@@ -33,14 +33,26 @@ def commit_ports(
         branch = Branch(request.root)
         whole = plan(request)
         branch.check_can_hold(whole.changes)
-        for step in _steps(request, whole, plan):
-            message = commit_message(step)
-            branch.commit(step.changes, message)
+        steps = _steps(request, whole, plan)
+        for changed, message in (commit for step in steps for commit in _commits(step)):
+            branch.commit(changed, message)
             say(f"committed on {branch.name}: {message.splitlines()[0]}")
-            for each in step.changes:
+            for each in changed:
                 changes[each.path] = replace(changes.get(each.path, each), after=each.after)
     net = (changes[path] for path in sorted(changes))
     return replace(whole, changes=tuple(each for each in net if each.before != each.after))
+
+
+def _commits(step: Outcome) -> Iterator[tuple[tuple[FileChange, ...], str]]:
+    """The changes and message of each commit. A legacy-to-legacy step gets one of its own."""
+    rest = {change.path: change for change in step.changes}
+    for change in step.preparation:
+        final = rest[change.path].after if change.path in rest else change.before
+        rest[change.path] = FileChange(change.path, change.after, final)
+    if step.preparation:
+        yield step.preparation, preparation_message(step)
+    if changed := tuple(each for _, each in sorted(rest.items()) if each.before != each.after):
+        yield changed, commit_message(step)
 
 
 def _steps(

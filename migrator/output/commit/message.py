@@ -10,6 +10,8 @@ from migrator.output.report import digest
 from migrator.output.report.escape import one_line
 from migrator.output.report.layout import some
 
+_WIDTH = 72
+
 
 def commit_message(outcome: Outcome) -> str:
     floors = [f"{release} for {names}: {why}" for names, release, why in digest.floors(outcome)]
@@ -25,6 +27,12 @@ def commit_message(outcome: Outcome) -> str:
         TRAILER,
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def preparation_message(outcome: Outcome) -> str:
+    subject = f"Prepare {some(digest.ported_names(outcome), 2) or 'the code'} for the stable ABI"
+    body = "What has no stable form in C++ moves to Python. The rest is still legacy code."
+    return f"{one_line(subject)}\n\n{textwrap.fill(body, _WIDTH)}\n\n{TRAILER}\n"
 
 
 def _subject(outcome: Outcome) -> str:
@@ -44,7 +52,7 @@ def _list(title: str, items: list[str]) -> str:
     lines = [
         textwrap.fill(
             one_line(item),
-            72,
+            _WIDTH,
             initial_indent="- ",
             subsequent_indent="  ",
             break_long_words=False,

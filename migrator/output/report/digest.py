@@ -8,8 +8,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from migrator.core.outcome import FileChange, Level, Message, OpStatus, Outcome, State
+from migrator.core.outcome import (
+    FileChange,
+    Holder,
+    Level,
+    Message,
+    ModuleForm,
+    OpStatus,
+    Outcome,
+    State,
+)
+from migrator.output.report.layout import some
 
+_OPS_SHOWN = 3
 _BACKEND_ORDER = {"cpu": 0, "cuda": 1, "mps": 2}
 
 
@@ -22,6 +33,7 @@ class Group:
     advice: str
     places: tuple[str, ...]
     ops: tuple[str, ...] = ()
+    freed: tuple[str, ...] = ()  # those of `ops` that nothing else blocks
 
 
 def place(message: Message) -> str:
@@ -37,10 +49,12 @@ def grouped(messages: Iterable[Message], ops: Iterable[OpStatus] = ()) -> list[G
     for status in ops:
         for message in status.blockers:
             held[_wording(message)].add(status.op)
-    groups = [
-        Group(*wording, tuple(filter(None, where)), tuple(sorted(held[wording])))
-        for wording, where in places.items()
-    ]
+    causes = Counter(op for names in held.values() for op in names)
+    groups = []
+    for wording, where in places.items():
+        names = tuple(sorted(held[wording]))
+        freed = tuple(op for op in names if causes[op] == 1)
+        groups.append(Group(*wording, tuple(filter(None, where)), names, freed))
     return sorted(groups, key=lambda group: -len(group.ops))
 
 
@@ -95,6 +109,31 @@ def tied_ops(outcome: Outcome, state: State) -> list[tuple[str, ...]]:
         if status.state is state and status.moves_with
     }
     return sorted(tuple(sorted(ops)) for ops in tied if not any(ops < other for other in tied))
+
+
+def held_back(outcome: Outcome) -> set[str]:
+    """The blocked ops whose own code can be ported."""
+    return {status.op for status in outcome.ops if status.is_held_back}
+
+
+def blocked_groups(outcome: Outcome) -> list[tuple[tuple[str, ...], list[Holder]]]:
+    """Each set of blocked ops that move together, with the code that holds back some of them."""
+    groups = tied_ops(outcome, State.BLOCKED)
+    groups += [(op,) for op in sorted(held_back(outcome).difference(*groups))]
+    held = [status for status in outcome.ops if status.is_held_back]
+    return [(ops, sorted({x for s in held if s.op in ops for x in s.held_by})) for ops in groups]
+
+
+def describe_holder(holder: Holder) -> str:
+    where = f"`{holder.symbol}` in {holder.path}" if holder.symbol else holder.path
+    return f"{where} ({some(holder.ops, _OPS_SHOWN)})" if holder.ops else where
+
+
+def describe_module(module: ModuleForm) -> str:
+    form = "becomes ops" if module.form == "ops" else "stays a pybind11 module"
+    wheel = "one abi3 wheel can serve every Python"
+    wheel = wheel if module.form == "ops" else "it needs a wheel for each Python (cp3xx)"
+    return f"{module.module} {form}: {module.reason}. From torch {module.release}, {wheel}."
 
 
 def floors(outcome: Outcome) -> list[tuple[str, str, str]]:

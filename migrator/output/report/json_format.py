@@ -24,12 +24,28 @@ def render(outcome: Outcome, *, view: str, written: bool) -> str:
                 "files": status.files,
                 "moves_with": status.moves_with,
                 "blockers": [_finding(message) for message in status.blockers],
+                "held_back": status.is_held_back,
+                "held_by": [
+                    {"symbol": holder.symbol, "path": holder.path, "ops": holder.ops}
+                    for holder in status.held_by
+                ],
+                "keys": status.keys,
             }
             for status in outcome.ops
         ],
         "floors": [
             {"backend": floor.backend, "torch": str(floor.release), "reason": floor.reason}
             for floor in outcome.floors
+        ],
+        "modules": [
+            {
+                "module": each.module,
+                "form": each.form,
+                "reason": each.reason,
+                "torch": str(each.release),
+                "wheel": each.wheel,
+            }
+            for each in outcome.modules
         ],
         "files": [{"path": each.path, "action": digest.action(each)} for each in outcome.changes],
         "findings": [_finding(message) for message in outcome.messages],
@@ -47,4 +63,5 @@ def _finding(message: Message) -> dict[str, object]:
         "end_line": message.end_line,
         "text": message.text,
         "advice": message.advice,
+        "symbol": message.symbol,
     }

@@ -27,6 +27,7 @@ def render(outcome: Outcome) -> str:
     }
     run = {
         "tool": {"driver": driver},
+        "columnKind": "unicodeCodePoints",
         "results": [_result(outcome, message) for message in outcome.messages],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"

@@ -11,6 +11,7 @@ from migrator.output.report.layout import count, page, section, some, table, wra
 
 _FILES_SHOWN = 30
 _PLACES_SHOWN = 3
+_OPS_SHOWN = 8
 
 
 def port(outcome: Outcome, *, written: bool) -> str:
@@ -24,6 +25,7 @@ def port(outcome: Outcome, *, written: bool) -> str:
             section("Moved together, as they share source files", _tied(outcome, State.AUTOMATIC)),
             section("Files", _files(outcome)),
             section("Rules applied", [_spaced(line) for line in wrap(", ".join(rules))]),
+            section("Python modules", _modules(outcome)),
             section("Torch floor", _floors(outcome)),
             section("Changes in behaviour", _remarks(outcome, Level.CHANGE)),
             section("Notes", _remarks(outcome, Level.NOTE)),
@@ -36,16 +38,28 @@ def port(outcome: Outcome, *, written: bool) -> str:
 
 def scan(outcome: Outcome) -> str:
     backends, rows = digest.op_table(outcome)
-    cells = [[op, *(row.get(name, "-") for name in backends)] for op, row in rows.items()]
+    held = digest.held_back(outcome)
+    cells = [
+        [op, *(_cell(row.get(name), op in held) for name in backends)] for op, row in rows.items()
+    ]
     return page(
         [
             table([["op", *backends], *cells]) if cells else [],
             section("Blockers, by the number of ops that they hold up", _blockers(outcome)),
             _held_back(outcome),
+            section("Python modules", _modules(outcome)),
             section("Torch floor", _floors(outcome)),
-            [_scan_total(rows.values())],
+            [_scan_total(rows.values(), len(held))],
         ]
     )
+
+
+def _cell(state: State | None, is_held_back: bool) -> str:
+    return "held back" if state is State.BLOCKED and is_held_back else state or "-"
+
+
+def _modules(outcome: Outcome) -> list[str]:
+    return [line for each in outcome.modules for line in wrap(digest.describe_module(each), "- ")]
 
 
 def _spaced(line: str) -> str:
@@ -83,8 +97,14 @@ def _blockers(outcome: Outcome) -> list[str]:
         lines += wrap(f"{group.text} [{group.rule}]", "- ")
         lines += wrap(", ".join(group.places), "  at ", "     ")
         lines += wrap(group.advice, "  to do: ")
-        lines += wrap(some(group.ops, 8), f"  holds up {count(len(group.ops), 'op')}: ", "    ")
+        for verb, ops in (("holds up", group.ops), ("is all that blocks", _some_of(group))):
+            lines += wrap(some(ops, _OPS_SHOWN), f"  {verb} {count(len(ops), 'op')}: ", "    ")
     return lines
+
+
+def _some_of(group: digest.Group) -> tuple[str, ...]:
+    """The ops that mending this alone would free, unless those are all that it holds up."""
+    return () if group.freed == group.ops else group.freed
 
 
 def _tied(outcome: Outcome, state: State) -> list[str]:
@@ -92,8 +112,14 @@ def _tied(outcome: Outcome, state: State) -> list[str]:
 
 
 def _held_back(outcome: Outcome) -> list[str]:
+    lines = []
+    for ops, holders in digest.blocked_groups(outcome):
+        lines += wrap(", ".join(ops), "- ")
+        lines += wrap(
+            some([*map(digest.describe_holder, holders)], _OPS_SHOWN), "  held by ", "    "
+        )
     title = "Held back together: they share source files, and a file is all stable or all legacy"
-    return section(title, _tied(outcome, State.BLOCKED))
+    return section(title, lines)
 
 
 def _port_total(outcome: Outcome, written: bool) -> str:
@@ -106,11 +132,12 @@ def _port_total(outcome: Outcome, written: bool) -> str:
     return f"{total}; {count(left, 'finding')} left for a person." if left else f"{total}."
 
 
-def _scan_total(rows: Iterable[dict[str, State]]) -> str:
+def _scan_total(rows: Iterable[dict[str, State]], held_back: int) -> str:
     """An op counts under the least advanced of its backends."""
     order = list(State)
     states = Counter(max(row.values(), key=order.index) for row in rows)
     if not states:
         return "No ops found."
     parts = ", ".join(f"{states[state]} {state}" for state in order)
-    return f"{count(states.total(), 'op')}: {parts}."
+    held = f" ({held_back} of them only held back)" if held_back else ""
+    return f"{count(states.total(), 'op')}: {parts}{held}."

@@ -1,0 +1,101 @@
+"""Chooses what each pybind11 module becomes, and so the oldest torch for each source."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+
+from migrator.core.finding import Finding
+from migrator.core.outcome import Floor, ModuleForm
+from migrator.core.release import PYBIND_FLOOR, Release
+from migrator.engine import registry
+from migrator.engine.floors import backend_of, floor_of
+from migrator.model.project import Project
+
+PYBIND_REASON = "the first release that can pass a stable tensor through pybind11"
+_MODULE = "PYBIND11_MODULE"
+_SUBJECT = "pybind"  # of the rules that say why a module cannot become ops
+
+
+class ModuleForms:
+    """A module becomes ops, or stays a pybind11 module. Its whole extension follows."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._reasons: dict[str, str] = {}  # for each source that keeps pybind11: why
+        for path in self.module_sources:
+            if not project.is_legacy(path):
+                self._keep(path, "an earlier port kept it")
+            elif project.request.bindings == "pybind":
+                self._keep(path, "--bindings pybind asks for it")
+
+    @cached_property
+    def module_sources(self) -> list[str]:
+        """The sources that define a pybind11 module and use torch."""
+        project = self._project
+        bound = {each.path for each in project.registrations if each.kind == "pybind"}
+        found = (path for path in project.sources if path in bound or _MODULE in project.text(path))
+        return [path for path in found if project.is_legacy(path) or self._is_stable(path)]
+
+    def _is_stable(self, path: str) -> bool:
+        text = self._project.text
+        return _MODULE in text(path) and any(
+            "torch/csrc/stable/" in text(file) for file in self._project.closure(path)
+        )
+
+    @property
+    def keeps_pybind(self) -> frozenset[str]:
+        return frozenset(self._reasons)
+
+    def form_of(self, path: str) -> str:
+        return "pybind" if path in self._reasons else "ops"
+
+    def floor_of(self, path: str) -> Floor:
+        """A --target that is too low is returned as it is; the caller refuses those sources."""
+        floor = floor_of(self._project, backend_of(path))
+        is_raised = path in self._reasons and floor.release < PYBIND_FLOOR
+        if is_raised and not self._project.request.target:
+            return Floor(floor.backend, PYBIND_FLOOR, PYBIND_REASON)
+        return floor
+
+    def reconsider(self, path: str, blockers: Iterable[Finding], installed: Release) -> set[str]:
+        """Under `auto`, keep pybind11 if the module cannot become ops. Return what that changes."""
+        obstacle = next(filter(is_about_bindings, blockers), None)
+        if obstacle is None or path in self._reasons or self.why_not_pybind(installed):
+            return set()
+        return self._keep(path, f"it cannot become ops, as {obstacle.text}")
+
+    def why_not_pybind(self, installed: Release) -> str:
+        """What stops `auto` from keeping pybind11, in words that say how to lift it; or ""."""
+        request, build = self._project.request, self._project.build
+        if request.bindings == "ops":
+            return f"that needs torch {PYBIND_FLOOR}, and a wheel for each Python"
+        if request.target and request.target < PYBIND_FLOOR:
+            return f"that needs --target {PYBIND_FLOOR}"
+        if not request.target and build.pin and build.pin < PYBIND_FLOOR:
+            return f"that needs --target {PYBIND_FLOOR}, above the pin in {build.pin_source}"
+        return f"that needs torch {PYBIND_FLOOR} installed" if installed < PYBIND_FLOOR else ""
+
+    def _keep(self, path: str, reason: str) -> set[str]:
+        """Where no build script names an extension, all such sources count as one."""
+        project = self._project
+        sources = {file for each in project.build.builders_of(path) for file in each.sources}
+        sources = sources or {x for x in project.sources if not project.build.builders_of(x)}
+        changed = (sources & set(project.sources)) - set(self._reasons)
+        self._reasons |= dict.fromkeys(changed, reason)
+        return changed
+
+    def describe(self, ported: Collection[str]) -> Iterator[ModuleForm]:
+        """The modules that those sources define."""
+        project = self._project
+        modules = (x for x in self.module_sources if x in ported and _MODULE in project.text(x))
+        for name, path in {project.module_of(path) or path: path for path in modules}.items():
+            asked = project.request.bindings == "ops"
+            default = "--bindings ops asks for it" if asked else "all that it binds can be ops"
+            reason = self._reasons.get(path, default)
+            yield ModuleForm(name, self.form_of(path), reason, self.floor_of(path).release)
+
+
+def is_about_bindings(finding: Finding) -> bool:
+    rule = registry.load_rules().get(finding.rule)
+    return rule is not None and rule.subject == _SUBJECT
