@@ -6,18 +6,37 @@
     // blocks   it must block on this line, and the project must be left as it was
 
 A fixture that does not block must port, compile without ATen, and be left alone by a second run.
+One fixture of each rule holds the "Before" of its docstring, and must come out as the "After".
 """
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
 from migrator.engine.registry import load_rules
-from tests import harness
+from tests import examples, harness
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures/rules").iterdir())
+
+
+RULES = {name: rule for name, rule in load_rules().items() if rule.handlers}
+
+
+def rule_of(fixture):
+    return fixture.name.partition(".")[0]
+
+
+def files_of(fixture):
+    if fixture.is_dir():
+        return harness.snapshot(fixture)
+    return {f"source{fixture.suffix}": fixture.read_bytes()}
+
+
+def fixture_with_example(rule):
+    before = examples.example_of(rule).before
+    own = (fixture for fixture in FIXTURES if rule_of(fixture) == rule.name)
+    return next((x for x in own if not examples.missing(before, files_of(x))), None)
 
 
 def marked(root, word):
@@ -31,11 +50,8 @@ def marked(root, word):
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.name)
 def test_fixture(fixture, tmp_path):
-    rule = fixture.name.partition(".")[0]
-    if fixture.is_dir():
-        shutil.copytree(fixture, tmp_path, dirs_exist_ok=True)
-    else:
-        shutil.copy(fixture, tmp_path / f"source{fixture.suffix}")
+    rule = rule_of(fixture)
+    harness.make_project(tmp_path, files_of(fixture))
     fires, stays, blocks = (marked(tmp_path, word) for word in ("fires", "stays", "blocks"))
     assert fires or blocks, "mark the lines on which the rule must report"
     before = harness.snapshot(tmp_path)
@@ -50,10 +66,19 @@ def test_fixture(fixture, tmp_path):
         assert fires <= {(m.path, line) for m in own for line in range(m.line, m.end_line + 1)}
         harness.compile_stable(tmp_path)
     assert not stays & {(each.path, each.line) for each in own}
+    if rule in RULES and fixture == fixture_with_example(RULES[rule]):
+        check_example(examples.example_of(RULES[rule]), harness.snapshot(tmp_path), bool(blocks))
 
 
-def test_every_rule_has_a_fixture_and_an_example():
-    rules = [rule for rule in load_rules().values() if rule.handlers]
-    tested = {fixture.name.partition(".")[0] for fixture in FIXTURES}
-    assert [rule.name for rule in rules if rule.name not in tested] == []
-    assert [rule.name for rule in rules if not re.search("Before:.*After", rule.doc, re.S)] == []
+def check_example(example, ported, is_blocked):
+    assert is_blocked == example.is_manual
+    if example.after and not is_blocked:
+        assert examples.missing(example.after, ported) == []
+    elif not is_blocked:
+        assert examples.missing(example.before, ported) == example.before
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_a_fixture_holds_the_example(name):
+    assert examples.example_of(RULES[name]).before
+    assert fixture_with_example(RULES[name]), "no fixture has each line of the docstring's Before"
