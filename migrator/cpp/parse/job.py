@@ -32,6 +32,7 @@ class Job:
     rules: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()  # those that the source registers, each with its backward
     bindings: str = "ops"  # what the extension's pybind11 module becomes: "ops" or "pybind"
+    fast_calls: bool = False  # set by --fast-calls
     shaders: Mapping[str, str] = field(default_factory=dict)  # the project's .metal files, by path
     known_errors: Mapping[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
     log: ParseLog = field(default_factory=ParseLog, init=False, repr=False)

@@ -41,6 +41,7 @@ class Unit:
         self.ops = job.ops  # "namespace::name" of each forward op that the source registers
         self.bindings = job.bindings  # what the pybind11 module becomes: "ops" or "pybind"
         self.shaders = job.shaders  # the project's .metal files, for an Objective-C++ source
+        self.fast_calls = job.fast_calls  # set by --fast-calls
         self.flags = job.flags  # the -I, -D and -U flags of the parse
         self.torch_include = Path(job.torch_include)
         self.tree, self.coverage = tree, coverage

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from migrator.core.finding import Finding, Helper
 from migrator.core.outcome import Level
@@ -31,8 +31,9 @@ class IncludePlacer:
     def __init__(self, port: Port, support: SupportHeader, findings: list[Finding]) -> None:
         self._port, self._workspace = port, port.workspace
         self._support, self._findings = support, findings
+        closure = port.project.includes.closure
         self._pybind_files = {
-            path for source in port.keeps_pybind for path in port.project.closure(source)
+            path for source in port.keeps_pybind for path in closure(port.workspace, source)
         }
 
     def _dropped_includes(self, path: str, text: str) -> list[Directive]:
@@ -48,14 +49,15 @@ class IncludePlacer:
         return all(map(project.is_legacy, project.includers(path)))
 
     def run(self) -> None:
-        port, workspace = self._port, self._workspace
+        port, workspace, support = self._port, self._workspace, self._support
         own = set(port.project.code) | set(workspace.edited)
         closures = {
             source: [p for p in port.project.includes.closure(workspace, source) if p in own]
             for source in port.sources
         }
         unfinished = {path for source in port.unfinished for path in closures[source]}
-        files = {path for closure in closures.values() for path in closure} - {self._support.path}
+        files = {path for closure in closures.values() for path in closure}
+        files = {path for path in files if not support.is_one(path)}
         touched = {
             path
             for path in files
@@ -63,34 +65,53 @@ class IncludePlacer:
             or path in workspace.edited
             or self._dropped_includes(path, workspace.read(path))
         }
-        by_file: dict[str, list[Finding]] = {path: [] for path in touched}
-        for finding in self._findings:
-            by_file.get(finding.span.path, []).append(finding)
-        helpers: list[Helper | str] = [h for finding in self._findings for h in finding.helpers]
-        lost: dict[str, set[str]] = {}
-        lent = self._lent_cuda_headers(closures)
-        for path, header in self._headers_of_opened_std(closures, files, touched):
-            lent[path].add(header)
+        needed = self._needed_headers(closures, files, touched)
+        helpers: dict[str, list[Helper | str]] = defaultdict(list)
         for path in sorted(touched):
-            text = workspace.read(path)
-            helpers += self._support.used_in(text)
-            # A header that needs no edit may lean on what its includer brought in.
-            leaning = [p for p in closures.get(path, ()) if p in files and p not in touched]
-            legacy = self._dropped_includes(path, text)
-            extra = {name.strip("<>") for finding in by_file[path] for name in finding.includes}
-            uses_helpers = any(finding.helpers for finding in by_file[path])
-            text = self._with_includes(
-                path, leaning, extra | lent[path], uses_helpers, path in unfinished
+            helpers[path] += support.used_in(workspace.read(path))
+        for finding in self._findings:
+            if finding.helpers:
+                helpers[finding.span.path] += finding.helpers
+        support_headers = support.provide(workspace, helpers)
+        lost: dict[str, set[str]] = {}
+        for path in sorted(touched):
+            legacy = self._dropped_includes(path, workspace.read(path))
+            text = includes.place_includes(
+                workspace.read(path),
+                needed[path],
+                [relative_include(path, header) for header in support_headers[path]],
+                keep_legacy=path in unfinished,
+                has_cuda=_language(path) == "cuda",
+                drop_pybind=self._drops_pybind(path),
             )
             if path not in unfinished:
                 text = marks.mark_finished(text)
-                lost[path] = {each.header for each in legacy}
+                lost[path] = {directive.header for directive in legacy}
             workspace.write(path, text)
             if legacy and path in port.project.code:
                 span = Span(path, *_first_include(port.project.text(path)))
                 self._findings.append(Finding(Level.FIX, span, rule="includes"))
-        self._support.add(workspace, helpers)
         self._repay(lost)
+
+    def _needed_headers(
+        self, closures: Mapping[str, list[str]], files: set[str], touched: set[str]
+    ) -> dict[str, set[str]]:
+        """The library headers that each touched file must include."""
+        read, external = self._workspace.read, self._port.project.includes.external
+        asked: dict[str, set[str]] = defaultdict(set)
+        for finding in self._findings:
+            asked[finding.span.path].update(name.strip("<>") for name in finding.includes)
+        needed = self._lent_cuda_headers(closures)
+        for path, header in self._headers_of_opened_std(closures, files, touched):
+            needed[path].add(header)
+        for path in touched:
+            language = _language(path)
+            needed[path] |= needed_headers(read(path), language) | asked[path]
+            # A header that needs no edit may rely on what its includer brought in.
+            for header in files.intersection(closures.get(path, ())) - touched:
+                wanted = needed_headers(read(header), language) | asked[header]
+                needed[path] |= wanted - external(self._workspace, header)
+        return needed
 
     def _lent_cuda_headers(self, closures: Mapping[str, list[str]]) -> dict[str, set[str]]:
         """By file: CUDA's headers that its ATen includes brought for a source's other files."""
@@ -98,7 +119,11 @@ class IncludePlacer:
         for source, closure in closures.items():
             lenders = [path for path in closure if includes.brings_cuda(read(path))]
             if lenders and language_of(source) != "cuda":
-                others = (path for path in closure if path not in (*lenders, self._support.path))
+                others = (
+                    path
+                    for path in closure
+                    if path not in lenders and not self._support.is_one(path)
+                )
                 needed = {name for path in others for name in needed_headers(read(path), "c++")}
                 needed -= self._port.project.includes.external(self._workspace, source)
                 lent[lenders[0]].update(filter(is_device_header, needed))
@@ -116,33 +141,6 @@ class IncludePlacer:
                     needed -= self._port.project.includes.external(self._workspace, path)
                     yield from ((path if path in touched else source, each) for each in needed)
 
-    def _with_includes(
-        self,
-        path: str,
-        leaning: Iterable[str],
-        extra: set[str],
-        uses_helpers: bool,
-        keep_legacy: bool,
-    ) -> str:
-        workspace, support = self._workspace, self._support
-        text = workspace.read(path)
-        language = language_of(path) or ("cuda" if path.endswith(".cuh") else "c++")
-        headers = needed_headers(text, language) | extra
-        for header in leaning:
-            other = workspace.read(header)
-            there = self._port.project.includes.external(workspace, header)
-            headers |= needed_headers(other, language) - there
-        uses_helpers = uses_helpers or bool(support.used_in(text))
-        local = relative_include(path, support.path) if uses_helpers else ""
-        return includes.place_includes(
-            text,
-            headers,
-            local,
-            keep_legacy=keep_legacy,
-            has_cuda=language == "cuda",
-            drop_pybind=self._drops_pybind(path),
-        )
-
     def _repay(self, lost: Mapping[str, set[str]]) -> None:
         """Gives each legacy source the ATen headers that it used to get through a ported header."""
         project, workspace = self._port.project, self._workspace
@@ -155,6 +153,10 @@ class IncludePlacer:
                 if owed:
                     workspace.write(source, includes.add_includes(workspace.read(source), owed))
                     self._findings.append(Finding(Level.FIX, Span(source, 0, 0), rule="includes"))
+
+
+def _language(path: str) -> str:
+    return language_of(path) or ("cuda" if path.endswith(".cuh") else "c++")
 
 
 def _first_include(text: str) -> tuple[int, int]:

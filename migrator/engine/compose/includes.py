@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from migrator.cpp.lex.source import Directive, Source, lex
 from migrator.engine.compose.needs import include_lines, is_device_header
@@ -30,7 +30,7 @@ def brings_cuda(text: str) -> bool:
 def place_includes(
     text: str,
     headers: Collection[str],
-    local: str,
+    local: Sequence[str],
     *,
     keep_legacy: bool,
     has_cuda: bool,
@@ -52,9 +52,8 @@ def place_includes(
         edits.append((source.line_start(directive.start), source.line_end(directive.end), lines))
     block = include_lines([name for name in wanted if has_cuda or not is_device_header(name)])
     position = _position(source, legacy)
-    if local and local not in present:
+    if line := "".join(f'#include "{name}"\n' for name in local if name not in present):
         after = _first_local_include(source, position)
-        line = f'#include "{local}"\n'
         if after:
             edits.append((after, after, line))
         else:
