@@ -1,6 +1,6 @@
 """Every file or folder in tests/fixtures/rules is a test of the rule that it is named after.
 
-    RULE[.anything].cpp|.cu|.mm   one source; a folder RULE[.anything] is a whole project
+    RULE[.anything].cpp|.cu|.mm   one source; a folder RULE[.anything] is a whole project, with its config
     // fires    the rule must report on this line
     // stays    it must not
     // blocks   it must block on this line, and the project must be left as it was
@@ -10,16 +10,19 @@ One fixture of each rule holds the "Before" of its docstring, and must come out 
 """
 
 import re
+from argparse import Namespace
 from pathlib import Path
 
 import pytest
 
+from migrator.cli.options import request_from
 from migrator.engine.registry import load_rules
 from tests import examples, harness
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures/rules").iterdir())
 
 
+_SET_BY_HARNESS = ("root", "ops", "jobs")
 RULES = {name: rule for name, rule in load_rules().items() if rule.handlers}
 
 
@@ -39,6 +42,12 @@ def fixture_with_example(rule):
     return next((x for x in own if not examples.missing(before, files_of(x))), None)
 
 
+def options_of(root):
+    """What the project's [tool.migrate] asks for, as fields of a `Request`."""
+    request = request_from(Namespace(directory=root, flags=()))
+    return {key: value for key, value in request._asdict().items() if key not in _SET_BY_HARNESS}
+
+
 def marked(root, word):
     return {
         (path, number)
@@ -56,7 +65,7 @@ def test_fixture(fixture, tmp_path):
     assert fires or blocks, "mark the lines on which the rule must report"
     before = harness.snapshot(tmp_path)
 
-    outcome = harness.port(tmp_path) if blocks else harness.port_cleanly(tmp_path)
+    outcome = (harness.port if blocks else harness.port_cleanly)(tmp_path, **options_of(tmp_path))
 
     own = [message for message in outcome.messages if message.rule == rule]
     if blocks:
