@@ -1,6 +1,6 @@
 """Every file or folder in tests/fixtures/rules is a test of the rule that it is named after.
 
-    RULE[.anything].cpp|.cu|.mm   one source; a folder RULE[.anything] is a whole project, with its config
+    RULE[.anything].cpp|.cu|.mm   one source; a folder RULE[.anything] is a project with config
     // fires    the rule must report on this line
     // stays    it must not
     // blocks   it must block on this line, and the project must be left as it was
