@@ -29,7 +29,7 @@ def port(session):
         fresh = Path(scratch)
         project, shaders = (fresh / folder for folder in GENERATED)
         places = ["-C", "ops/legacy", "--out", project, "--shader-dir", shaders]
-        python(session, "-m", "migrator", "all", *places)
+        python(session, "-m", "migrator", "all", "--fast-calls", *places)
         if not shaders.is_dir():
             session.error("The port wrote no shaders")
         drift = [line for folder in GENERATED for line in _drift(folder, fresh)]

@@ -44,6 +44,8 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _run(argv: list[str]) -> int:
+    if sys.platform == "win32":
+        raise MigrateError("migrate runs on Linux and macOS; on Windows, run it under WSL")
     split = argv.index("--") if "--" in argv else len(argv)
     parser = argparse.ArgumentParser(
         prog="migrate",

@@ -14,6 +14,7 @@ KEYS: dict[str, type] = {
     "backend": list,
     "target": str,
     "bindings": str,
+    "fast-calls": bool,
     "shader-dir": str,
     "build-dir": str,
     "partial": bool,

@@ -21,6 +21,7 @@ def add_analysis_options(parser: argparse.ArgumentParser) -> None:
         "--target", metavar="2.11", help="the oldest torch to run on; a hard limit for all backends"
     )
     add("--bindings", choices=BINDING_FORMS, help="what a pybind11 module becomes (default: auto)")
+    add("--fast-calls", action="store_true", help="use helpers that save a microsecond a call")
     add("--select", action="append", metavar="RULE", help="run only these rules")
     add("--ignore", action="append", metavar="RULE", help="do not run these rules")
     add("--format", choices=FORMATS, help="how to print the result (default: text)")
@@ -93,6 +94,7 @@ def request_from(args: argparse.Namespace) -> Request:
         include=tuple(_config(args).get("include", ())),
         exclude=tuple(_config(args).get("exclude", ())),
         bindings=bindings,
+        fast_calls=setting(args, "fast-calls", False),
     )
 
 

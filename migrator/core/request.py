@@ -26,3 +26,4 @@ class Request(NamedTuple):
     include: tuple[str, ...] = ()  # globs of vendored or git-ignored files to port all the same
     exclude: tuple[str, ...] = ()
     bindings: str = "auto"  # what a pybind11 module becomes; one of BINDING_FORMS
+    fast_calls: bool = False  # prefer a helper to a native spelling if it saves time on each call

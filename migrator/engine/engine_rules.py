@@ -5,6 +5,18 @@ ENGINE_RULES = {
 
 The finding gives the compiler's error and the likely cure. Include paths and defines come from the
 build script, from `-p BUILD_DIR`, from `flags` in `[tool.migrate]`, or from what follows `--`.""",
+    "branch": """Every `#if` branch that holds torch code is ported, or reported.
+
+A branch that a build takes, and that cannot be compiled here, blocks its ops. `-UNAME` in `flags`
+leaves the branches under that macro as they are, and so does a first line `// migrate: not ported`.
+A branch that nothing in the project switches on is left in the same way if it cannot be ported.""",
+    "unused-code": """A macro or a template that nothing uses cannot block an op.
+
+If it has no port, it is put under `#if 0` as it stands. Delete it, or port it before its use.""",
+    "resolution": """Each call that the port leaves alone must still reach the same function.
+
+The re-check compares the overloads that were chosen before and after. Qualify the name, or cast the
+arguments, so that the choice does not depend on torch's types or headers.""",
     "includes": """Replaces ATen's headers with the stable and standard headers that the file uses.
 
 A legacy file that leaned on a header's ATen include gets that include itself.
@@ -19,7 +31,8 @@ After:
     "overlap": """Two rewrites of one range disagree, so neither is applied.
 
 This happens when a macro or a template is used with types that need different stable forms. Split
-the macro, or write the call where its types are known.""",
+the macro, or write the call where its types are known. Two project rules that edit the same lines
+of a file in one phase are reported in the same way.""",
     "stringified": """A macro of the project quotes an argument that the port rewrites.
 
 With `#define NEED(t) TORCH_CHECK(t.defined(), #t)`, the message of `NEED(x.t())` shows the

@@ -18,6 +18,7 @@ from migrator.model.symbols import Links, SymbolKind, last_name
 class Graph:
     def __init__(self, project: Project) -> None:
         self._project = project
+        self.backends = project.request.backends  # those on which an op's kernels move together
         self._ties: dict[str, set[str]] = defaultdict(set)
         self._required: dict[str, set[str]] = {}
         self._words: dict[str, set[str]] = {}
@@ -42,6 +43,11 @@ class Graph:
     def files_of(self, op: Op, backends: Iterable[str]) -> set[str]:
         return self._sources(op.files(backends))
 
+    def seeds_of(self, op: Op, backend: str = "") -> set[str]:
+        """The op's sources that move at once: on `backends`, or on a backend outside them."""
+        is_apart = backend not in (*self.backends, "", "any")
+        return self.files_of(op, [backend] if is_apart else self.backends)
+
     def legacy(self, paths: Iterable[str]) -> set[str]:
         return set(filter(self._project.is_legacy, paths))
 
@@ -58,8 +64,7 @@ class Graph:
 
     def requires(self, path: str) -> set[str]:
         if path not in self._required:
-            backends = self._project.request.backends
-            of_ops = (self.files_of(op, backends) for op in self.kernels_in[path])
+            of_ops = (self.files_of(op, self.backends) for op in self.kernels_in[path])
             partners = self.symbols.partners(path) if path in self.symbols.sources else ()
             self._required[path] = self.legacy(self._ties[path].union(partners, *of_ops))
         return self._required[path]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
@@ -24,6 +25,7 @@ class Planner:
         """`sources` are to be ported as well, whatever they register."""
         self.survey, self._ops, self._sources = survey, ops, sources
         self._project, self._request = survey.project, survey.project.request
+        self._tried: set[str] = set()  # the blocked sources that were last tried all the same
 
     @cached_property
     def _rechecker(self) -> Rechecker:
@@ -33,7 +35,9 @@ class Planner:
     def goals(self) -> list[set[str]]:
         """One for each op, in their order. Under `migrate all`, the other sources follow."""
         graph, backends = self.survey.graph, self._request.backends
-        seeds = [graph.files_of(op, backends) for op in self._ops]
+        seeds = [graph.seeds_of(op) for op in self._ops]
+        for backend in set(backends) - set(graph.backends):
+            seeds += [graph.seeds_of(op, backend) for op in self._ops if backend in op.backends]
         seeds += [{path} for path in sorted(self._sources)]
         if not self._request.ops:
             loose = (path for path in self._project.legacy_sources if not graph.ops_in[path])
@@ -46,10 +50,30 @@ class Planner:
             goals = self.goals()
             chosen = {path for goal in goals if self._is_portable(goal) for path in goal}
             draft = self._draft(chosen) if chosen or finishes_build else None
-            if draft is None or self._holds(draft, chosen):
+            holds = draft is None or self._holds(draft, chosen)
+            if holds and not self._finds_deeper_blockers(goals, chosen):
                 break
         blockers = {path: self.survey.blockers(path) for goal in goals for path in goal}
         return Summary(self.survey, self._ops, blockers).outcome(draft, chosen)
+
+    def _finds_deeper_blockers(self, goals: list[set[str]], chosen: set[str]) -> bool:
+        """Draft the blocked goals all the same, so that one run reports all that blocks them."""
+        survey = self.survey
+        blocked = {
+            path for goal in goals if goal.issubset(survey.analyses) for path in goal
+        } - chosen
+        if not blocked or blocked == self._tried:
+            return False
+        self._tried, sources = blocked, blocked | chosen
+        findings = [finding for path in sorted(sources) for finding in survey.findings[path]]
+        port = dataclasses.replace(survey.port(sources, findings), unfinished=frozenset())
+        draft = Draft(port, survey.rules, survey.support)
+        draft.finish()
+        late = [(p, x) for x in draft.late for p in survey.sources_reaching(x.span.path, sources)]
+        # Code that a project rule refused to move would fail the re-check only for that reason.
+        clean = {path for path in blocked if not survey.blockers(path)} - {path for path, _ in late}
+        late += self._rechecker.check(draft.workspace, sources, clean).blockers
+        return survey.block((path, finding) for path, finding in late if path in blocked)
 
     def _is_portable(self, goal: set[str]) -> bool:
         blockers = [finding for path in goal for finding in self.survey.blockers(path)]

@@ -58,6 +58,7 @@ class Summary:
         findings: list[Finding] = []
         if draft:
             findings += filter(_is_news, draft.findings)
+            findings += () if chosen else draft.late  # they belong to no source
             findings += self._outside_callers(chosen)
         if not project.request.ops:
             findings += [
@@ -93,31 +94,30 @@ class Summary:
         return self._holding[place]
 
     def _statuses(self, op: Op) -> Iterator[OpStatus]:
-        graph, wanted = self._graph, self._project.request.backends
-        needed = graph.closure(graph.files_of(op, wanted))
+        wanted = (*self._project.request.backends, "any")
+        return (self._status(op, backend) for backend in op.backends if backend in wanted)
+
+    def _status(self, op: Op, backend: str) -> OpStatus:
+        graph, keys = self._graph, op.keys(backend)
+        own = graph.files_of(op, [backend])
+        if not graph.legacy(own):
+            return OpStatus(op.name, backend, State.PORTED, tuple(sorted(own)), keys=keys)
+        needed = graph.closure(graph.seeds_of(op, backend))
         findings = [finding for path in needed for finding in self._blockers[path]]
-        blockers = in_order(map(self._blocker, findings))
         holders = {self._holder(finding.span) for finding in findings}
         held_by = tuple(sorted(holder for holder in holders if op.name not in holder.ops))
         others = {other.name for path in needed for other in graph.kernels_in[path]} - {op.name}
-        for backend in op.backends:
-            if backend == "any" or backend in wanted:
-                own, keys = graph.files_of(op, [backend]), op.keys(backend)
-                if not graph.legacy(own):
-                    yield OpStatus(op.name, backend, State.PORTED, tuple(sorted(own)), keys=keys)
-                    continue
-                files = own | {path for path in needed if not graph.ops_in[path]}
-                yield OpStatus(
-                    op.name,
-                    backend,
-                    State.BLOCKED if blockers else State.AUTOMATIC,
-                    tuple(sorted(files)),
-                    blockers,
-                    tuple(sorted(others)),
-                    held_by,
-                    is_held_back=bool(holders) and len(held_by) == len(holders),
-                    keys=keys,
-                )
+        return OpStatus(
+            op.name,
+            backend,
+            State.BLOCKED if findings else State.AUTOMATIC,
+            tuple(sorted(own | {path for path in needed if not graph.ops_in[path]})),
+            in_order(map(self._blocker, findings)),
+            tuple(sorted(others)),
+            held_by,
+            is_held_back=bool(holders) and len(held_by) == len(holders),
+            keys=keys,
+        )
 
     def _outside_callers(self, chosen: set[str]) -> list[Finding]:
         project = self._project

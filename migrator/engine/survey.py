@@ -35,10 +35,17 @@ class Survey:
     def __init__(self, project: Project, workers: Workers, progress: Callable[[str], None]) -> None:
         self.project, self._workers, self._progress = project, workers, progress
         self.graph = Graph(project)
+        if self._lacks_mps_headers():
+            self.graph.backends = tuple(x for x in self.graph.backends if x != "mps")
         self.rules = _chosen_rules(project.request.select, project.request.ignore)
         self.analyses: dict[str, Analysis] = {}  # of the sources that parse
         self.findings: dict[str, list[Finding]] = {}  # left after composing each source alone
         self._late: dict[str, list[Finding]] = {}  # blockers from project rules and re-checks
+
+    def _lacks_mps_headers(self) -> bool:
+        """Then MPS code waits for a newer torch by itself, and does not hold the other backends."""
+        has_mps = any(backend_of(path) == "mps" for path in self.project.sources)
+        return has_mps and self.toolchain.release < MPS_FLOOR
 
     @cached_property
     def forms(self) -> ModuleForms:
@@ -155,8 +162,10 @@ class Survey:
         except MigrateError as error:
             return problems.whole_file(path, str(error))
         ops = tuple(op.name for op in self.graph.ops_in[path])
-        bindings = self.forms.form_of(path)
-        return dataclasses.replace(job, rules=self.rules, ops=ops, bindings=bindings)
+        form, is_fast = self.forms.form_of(path), self.project.request.fast_calls
+        return dataclasses.replace(
+            job, rules=self.rules, ops=ops, bindings=form, fast_calls=is_fast
+        )
 
     def _floor_refusal(self, path: str) -> Finding | None:
         target, installed = self.target(path), self.toolchain.release
@@ -174,7 +183,10 @@ class Survey:
                 f"its floor is torch {target}, but the installed headers are those of {installed}"
             )
             other = "leave MPS out with --backend" if is_mps else "lower --target"
-            return problems.whole_file(path, text, f"Install torch {target} or later, or {other}.")
+            level = Level.MANUAL if is_mps else Level.ERROR
+            return problems.whole_file(
+                path, text, f"Install torch {target} or later, or {other}.", level
+            )
         return None
 
     def _record(self, job: Job, analysis: Analysis) -> None:

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from migrator.core.release import Release
 from migrator.core.request import Request
+from migrator.cpp.parse.toolchain import Toolchain
 from migrator.engine.pipeline import plan
 from migrator.output import report
 from tests import harness
@@ -188,3 +190,25 @@ def test_a_blocker_in_another_source_is_the_callers_own(tmp_path):
     for body in (BLOCKER, "this does not parse"):
         outcome = preview(tmp_path, files | {"peek.cpp": f"{ATEN}{declared} {{ {body} }}\n"})
         assert [each.is_held_back for each in outcome.ops] == [False, True]
+
+
+def test_one_scan_reports_what_only_a_draft_or_the_recheck_can_show(tmp_path):
+    excused = f"// migrate: ignore[dead-end] wishful\n  {BLOCKER}"
+    files = {"a.cpp": source("a", "at::Tensor absent(at::Tensor), inner(at::Tensor);", BLOCKER)}
+    files["a.cpp"] += "void both(at::Tensor x) { absent(inner(x)); }\n"
+    files["inner.cpp"] = f"{ATEN}at::Tensor inner(at::Tensor x) {{\n  {excused}\n  return x;\n}}\n"
+    outcome = preview(tmp_path, files)
+    assert {each.rule for each in outcome.blockers} == {"dead-end", "missing-definition", "recheck"}
+    assert not outcome.changes
+
+
+def test_mps_code_waits_alone_for_a_newer_torch(tmp_path, monkeypatch):
+    monkeypatch.setattr(Toolchain, "release", property(lambda _: Release(2, 13)))
+    metal = op("a", key="MPS").replace('m.def("a(Tensor x) -> Tensor");', "")
+    outcome = preview(tmp_path, {"a.cpp": op("a"), "a.mm": metal})
+    assert changed(outcome) == {"a.cpp"}
+    assert {each.backend: each.state for each in outcome.ops} == {
+        "cpu": "automatic",
+        "mps": "blocked",
+    }
+    assert [(each.path, each.level) for each in outcome.blockers] == [("a.mm", "manual")]

@@ -63,7 +63,7 @@ def test_flags_config_keys_rule_names_and_json_fields_stay(current):
 def test_a_rule_pack_of_the_last_release_loads_and_works(tmp_path):
     import torch
 
-    source = op("a", 'if (x.dim() == 1) return x.new_full({1}, at::get_num_interop_threads());')
+    source = op("a", "if (x.dim() == 1) return x.new_full({1}, at::get_num_interop_threads());")
     files = {"a.cpp": source.replace("(lib,", "(old_pack,"), "notes.py": "USES = []\n"}
     harness.make_project(tmp_path, files)
     path = {"PYTHONPATH": ":".join([str(PACK), *filter(None, [os.environ.get("PYTHONPATH")])])}

@@ -1,0 +1,1 @@
+"""Rules for what other binaries can see of a library."""
