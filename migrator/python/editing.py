@@ -64,6 +64,11 @@ class PythonFile:
             node = self.parents[node]
             yield node
 
+    def call_at(self, extent: tuple[tuple[int, int], tuple[int, int]]) -> ast.Call | None:
+        """The call with the extent that an `OpUse` gives."""
+        calls = (x for x in self.parents if isinstance(x, ast.Call) and x.lineno == extent[0][0])
+        return next((call for call in calls if self._extent(call) == extent), None)
+
     def source(self, node: Located) -> str:
         (first, start), (last, end) = self._extent(node)
         text = "".join(self._lines[first - 1 : last])
@@ -132,10 +137,10 @@ class PythonFile:
         if container not in nested:
             return None
         indent = self.indent(container)
-        for each in reversed(nested):
+        for bracket in reversed(nested):
             change = Change("spread", indent=indent)
-            if change not in self._changes[each]:
-                self._changes[each].append(change)
+            if change not in self._changes[bracket]:
+                self._changes[bracket].append(change)
             indent = deeper(indent)
         return indent
 
@@ -216,4 +221,4 @@ def dotted(node: ast.AST) -> str:
 
 
 def keyword(call: ast.Call, name: str) -> ast.expr | None:
-    return next((each.value for each in call.keywords if each.arg == name), None)
+    return next((given.value for given in call.keywords if given.arg == name), None)

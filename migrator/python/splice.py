@@ -1,4 +1,4 @@
-"""Carries out a `PythonFile`'s changes with libcst, in the layout of the code round them."""
+"""Carries out a `PythonFile`'s changes with libcst, in the layout of the code around them."""
 
 from __future__ import annotations
 
@@ -22,26 +22,29 @@ def spliced(path: str, text: str, wanted: Sequence[tuple[Located, Extent, list[C
     except cst.ParserSyntaxError as error:
         raise MigrateError(f"{path} cannot be edited: {error.message}") from None
     places = wrapper.resolve(PositionProvider)
-    changes = {_find(places, node, extent, path): each for node, extent, each in wanted}
+    changes = {_find(places, node, extent, path): edits for node, extent, edits in wanted}
     return wrapper.module.visit(_Splicer(changes)).code
 
 
 def _find(
     places: Mapping[cst.CSTNode, CodeRange], node: Located, extent: Extent, path: str
 ) -> cst.CSTNode:
-    """libcst's twin of a node. Its tuples start inside their parentheses."""
+    """The libcst node for an `ast` node. Its tuples start inside their parentheses."""
     start, end = extent
-    for twin, place in places.items():
+    for candidate, place in places.items():
         here = (place.start.line, place.start.column), (place.end.line, place.end.column)
         if isinstance(node, ast.stmt):
-            found = isinstance(twin, cst.BaseSmallStatement | cst.BaseCompoundStatement)
+            found = isinstance(candidate, cst.BaseSmallStatement | cst.BaseCompoundStatement)
             if found and here[0] == start:
-                return twin
-        elif isinstance(twin, cst.Tuple) and twin.lpar and isinstance(node, ast.Tuple):
-            if (places[twin.lpar[-1]].start.line, places[twin.lpar[-1]].start.column) == start:
-                return twin
-        elif isinstance(twin, cst.BaseExpression) and here == (start, end):
-            return twin
+                return candidate
+        elif isinstance(candidate, cst.Tuple) and candidate.lpar and isinstance(node, ast.Tuple):
+            if (
+                places[candidate.lpar[-1]].start.line,
+                places[candidate.lpar[-1]].start.column,
+            ) == start:
+                return candidate
+        elif isinstance(candidate, cst.BaseExpression) and here == (start, end):
+            return candidate
     raise MigrateError(f"{path}:{node.lineno} cannot be edited; simplify that statement")
 
 
@@ -51,10 +54,10 @@ class _Splicer(cst.CSTTransformer):
 
     def on_leave(self, original_node: Any, updated_node: Any) -> Any:
         changes = self._changes.get(original_node, [])
-        for change in (each for each in changes if each.action == "spread"):
+        for change in (x for x in changes if x.action == "spread"):
             updated_node = _spread(updated_node, change.indent or "")
         # From the back, so that the indices of those still to come hold.
-        for change in sorted(changes, key=lambda each: each.item)[::-1]:
+        for change in sorted(changes, key=lambda change: change.item)[::-1]:
             if change.action in ("add", "drop"):
                 updated_node = _with_item(updated_node, change)
             elif change.action == "replace" and isinstance(updated_node, cst.BaseExpression):
@@ -76,9 +79,7 @@ class _Splicer(cst.CSTTransformer):
         ]
         lines[0] = lines[0].with_changes(leading_lines=getattr(updated, "leading_lines", ()))
         lines[-1] = lines[-1].with_changes(trailing_whitespace=updated.trailing_whitespace)
-        body = [
-            x for line, each in zip(lines, changes, strict=True) for x in _statements(line, each)
-        ]
+        body = [x for line, own in zip(lines, changes, strict=True) for x in _statements(line, own)]
         is_suite = isinstance(updated, cst.SimpleStatementSuite)
         return cst.IndentedBlock(body) if is_suite else cst.FlattenSentinel(body)
 
@@ -88,7 +89,7 @@ def _statements(statement: Any, changes: Sequence[Change]) -> list[Any]:
 
     def parsed(action: str) -> list[Any]:
         codes = (change.code for change in changes if change.action == action)
-        return [each for code in codes for each in cst.parse_module(code + "\n").body]
+        return [node for code in codes for node in cst.parse_module(code + "\n").body]
 
     replaced = any(change.action == "replace" for change in changes)
     middle = parsed("replace") if replaced else [statement.with_changes(leading_lines=())]
@@ -98,8 +99,8 @@ def _statements(statement: Any, changes: Sequence[Change]) -> list[Any]:
 
 def _spread(node: Any, indent: str) -> Any:
     inner, outer = (
-        cst.ParenthesizedWhitespace(last_line=cst.SimpleWhitespace(each))
-        for each in (deeper(indent), indent)
+        cst.ParenthesizedWhitespace(last_line=cst.SimpleWhitespace(space))
+        for space in (deeper(indent), indent)
     )
     if isinstance(node, cst.Call):
         args = [
@@ -123,7 +124,7 @@ def _with_item(node: Any, change: Change) -> Any:
         params, _ = _changed(list(node.params.params), _item(node, change), change, None)
         return node.with_changes(params=node.params.with_changes(params=params))
     if isinstance(node, cst.Call):
-        args = [_parenthesised(each) for each in node.args]
+        args = [_parenthesised(argument) for argument in node.args]
         return node.with_changes(args=_changed(args, _item(node, change), change, None)[0])
     field = next(name for name in ("rbracket", "rbrace", "rpar") if hasattr(node, name))
     closer = getattr(node, field)

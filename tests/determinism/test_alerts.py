@@ -1,6 +1,7 @@
 """Which backends an alert is gated on, and when it blocks."""
 
 import ast
+import itertools
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -94,16 +95,17 @@ OP = """
 """
 CALL = "import torch\ndef f(x, mode):\n    return torch.ops.demo.{name}(x, mode)\n"
 UNMOVABLE = {
-    "unknown_condition": (f"if (guess()) {ALERT}", CALL, "`guess()`"),
-    "unknown_exit": (f"if (mode % 2) return 0;\n{ALERT}", CALL, "`mode % 2`"),
-    "reassigned": (f"mode += 1;\nif (mode > 2) {ALERT}", CALL, "`mode`"),
+    "unknown_condition": (f"if (guess()) {ALERT}", CALL, "`guess`"),
+    "unknown_exit": (f"if (x.item<int>()) return 0;\n{ALERT}", CALL, "item`"),
+    "reassigned": (f"if (x.dim()) mode += 1;\nif (mode > 2) {ALERT}", CALL, "`mode`"),
     "switched": (f"switch (mode) {{ case 1: {ALERT} }}", CALL, "`switch`"),
     "build_switch": (f"#ifndef ORDERED\n{ALERT}\n#endif", CALL, "#ifndef ORDERED"),
     "later": (f"auto warn = [] {{ {ALERT} }};\nif (mode) warn();", CALL, "called later"),
-    "macro_exit": (f"#define SKIP(c) if (c) return 0\nSKIP(mode);\n{ALERT}", CALL, "macro SKIP"),
+    "loop_exit": (f"while (guess()) if (mode) return 0;\n{ALERT}", CALL, "earlier loop"),
+    "exit_switch": (f"#ifdef FAST\nif (x.dim()) return 0;\n#endif\n{ALERT}", CALL, "an #if"),
     "never_called": (ALERT, "", "no Python backward"),
     "handed_on": (ALERT, "import torch\nf = wrap(torch.ops.demo.{name})\n", "does with"),
-    "in_lambda": (ALERT, "import torch\nf = lambda x: torch.ops.demo.{name}(x, 1)\n", "round the"),
+    "in_lambda": (ALERT, "import torch\nf = lambda x: torch.ops.demo.{name}(x, 1)\n", "around the"),
     "broken_python": (ALERT, CALL + "print 'old'\n", "does not parse"),
 }
 
@@ -131,7 +133,37 @@ def test_partial_keeps_an_alert_that_has_nowhere_to_go(tmp_path):
 
 
 def test_a_test_for_emptiness_that_cannot_be_restated_is_reported(tmp_path):
-    body = f"if (x.numel() / 4 == 0) return 0;\n{ALERT}"
+    body = f"if (x.nonzero().numel() == 0) return 0;\n{ALERT}"
     files = {"op.cpp": OP.format(name="op", body=body), "op.py": CALL.format(name="op")}
     outcome = harness.port_cleanly(harness.make_project(tmp_path, files))
-    assert any("alerts even if `x.numel() / 4 == 0`" in each.text for each in outcome.messages)
+    assert any(
+        "alerts even if `x.nonzero().numel() == 0`" in each.text for each in outcome.messages
+    )
+
+
+CONVERSIONS = {
+    "narrowed": ("const int extra = ratio;\nif (extra > 0)", lambda n, ratio: ratio >= 1),
+    "truncated": ("if (n / 2 == 0)", lambda n, ratio: abs(n) < 2),
+    "remainder": ("if (n % 2 == 1)", lambda n, ratio: n > 0 and n % 2 == 1),
+    "unsigned": ("if (size_t(n) > 2)", lambda n, ratio: n < 0 or n > 2),
+    "single": ("float r = ratio;\nif (r > 0.1)", lambda n, ratio: ratio >= 0.1),
+    "updated": ("n += 2;\nif (n > 0)", lambda n, ratio: n > -2),
+    "macro": ("#define SKIP(c) if (c) return 0\nSKIP(n);", lambda n, ratio: n == 0),
+}
+
+
+def test_a_condition_keeps_the_conversions_of_cpp(tmp_path):
+    source, python = OP[: OP.index("    bool guess")], "import torch\n"
+    for name, (condition, _) in CONVERSIONS.items():
+        source += f"""int64_t {name}_op(int64_t n, double ratio) {{
+            {condition}\n{ALERT}\nreturn 1; }}
+            TORCH_LIBRARY_FRAGMENT(demo, m) {{ m.def("{name}_op", &{name}_op); }}\n"""
+        python += f"def {name}_op(n, ratio):\n    return torch.ops.demo.{name}_op(n, ratio)\n"
+    harness.port_cleanly(harness.make_project(tmp_path, {"op.cpp": source, "op.py": python}))
+    names = {}
+    exec((tmp_path / "op.py").read_text().replace("import torch", ""), names)
+    for name, (_, expected) in CONVERSIONS.items():
+        for n, ratio in itertools.product(range(-3, 4), (0.05, 0.1, 0.5, 1.0)):
+            torch = names["torch"] = MagicMock()
+            names[f"{name}_op"](n, ratio)
+            assert torch._prims_common.alert_not_deterministic.called == expected(n, ratio), name

@@ -7,15 +7,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 
 from migrator.api import CannotPort, MigrateError, Port
-from migrator.api.python import Function, PythonFile, dotted, keyword
-from migrator_rules.lift.determinism.conditions import ENABLED, Lazy, conjuncts
+from migrator.api.python import Function, PythonFile, code, dotted, keyword
+from migrator_rules.lift.determinism.conditions import ENABLED, conjuncts
 from migrator_rules.lift.determinism.gates import Gate, as_part
-from migrator_rules.lift.determinism.python_uses import Scripts
 from migrator_rules.lift.determinism.routes import Route
 from migrator_rules.lift.determinism.schemas import schemas_of
+from migrator_rules.lift.python_uses import Scripts
 
 _HARMLESS = re.compile(
     r"len|int|float|bool|size|numel|dim|detach|view|reshape|flatten|t|transpose|permute"
@@ -26,7 +25,7 @@ _PLAIN = ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Expr | ast.Return
 
 
 @dataclass(frozen=True)
-class Site:
+class CallSite:
     """Equal for all the calls in one statement."""
 
     statement: ast.stmt
@@ -37,14 +36,19 @@ class Site:
 
     def gate(self, name: str, route: Route) -> tuple[Gate, list[str]]:
         """With the C++ conditions that had to be left out."""
-        count = max(len(self.parameters), len(self.call.args))
-        needs = route.needs([partial(self._argument, index) for index in range(count)])
-        tensor = _first_known(needs.tensors) if route.device else ""
+        arguments = [self._value(*numbered) for numbered in enumerate(route.parameters)]
+        needs = route.needs(arguments)
+        known_values = (x for x in arguments if isinstance(x, code.Verbatim) and route.device)
+        tensor = next((x.python for x in known_values if x.type.kind == "tensor"), "")
         if not tensor and route.kernel.backend != "any" and route.kernel.kind != "pybind":
             raise CannotPort(f"the device of arguments that {self.place} does not name")
-        tests = [*self._tests(), *(ast.parse(x, mode="eval").body for x in needs.conditions)]
+        tests = [*self._tests(), *needs.conditions]
         parts = dict.fromkeys(as_part(part) for test in tests for part in conjuncts(test))
-        known = (ENABLED, f"{tensor}.is_{route.device}")
+        known = (
+            ENABLED,
+            f"{tensor}.is_{route.device}",
+            f'{tensor}.device.type == "{route.device}"',
+        )
         conditions = tuple(part for part in parts if part not in known)
         return Gate(name, tensor, conditions, route.device if tensor else ""), needs.dropped
 
@@ -52,12 +56,18 @@ class Site:
     def place(self) -> str:
         return f"{self.file.path}:{self.call.lineno}"
 
+    def _value(self, index: int, parameter: code.Variable) -> code.Expression:
+        try:
+            return code.Verbatim(parameter.type, self._argument(index))
+        except CannotPort as error:
+            return code.Unknown(parameter.type, error.why)
+
     def _argument(self, index: int) -> str:
         """Python that gives the argument, or one of its device, dtype and shape, at no cost."""
         given = self.call.args[: index + 1]
         name, default = self.parameters[index] if index < len(self.parameters) else ("", "")
         node = given[index] if index < len(given) else keyword(self.call, name)
-        unpacks = any(isinstance(each, ast.Starred) for each in given)
+        unpacks = any(isinstance(argument, ast.Starred) for argument in given)
         if node is None and default and not unpacks and all(x.arg for x in self.call.keywords):
             with suppress(ValueError, SyntaxError):
                 return repr(ast.literal_eval(default))
@@ -76,7 +86,7 @@ class Site:
         for outer in self.file.ancestors(self.call):
             skips = isinstance(outer, ast.BoolOp) and inner is not outer.values[0]
             if skips or isinstance(outer, _RUNS_LATER | ast.GeneratorExp):
-                raise CannotPort(f"the expression round the call at {self.place}")
+                raise CannotPort(f"the expression around the call at {self.place}")
             if isinstance(outer, ast.IfExp) and inner is not outer.test:
                 if not _is_harmless(outer.test):
                     raise CannotPort(f"the condition at {self.place}")
@@ -85,10 +95,10 @@ class Site:
                 break
             inner = outer
         if not isinstance(self.statement, _PLAIN):
-            raise CannotPort(f"the statement round the call at {self.place}")
+            raise CannotPort(f"the statement around the call at {self.place}")
 
 
-def sites_of(port: Port, scripts: Scripts, op: str) -> list[Site]:
+def sites_of(port: Port, scripts: Scripts, op: str) -> list[CallSite]:
     """A function that is registered for the op and calls it again is not a second site."""
     schemas = schemas_of(port, op)
     parameters = schemas[0].parameters if len(schemas) == 1 else []
@@ -97,32 +107,25 @@ def sites_of(port: Port, scripts: Scripts, op: str) -> list[Site]:
     for uses in scripts.uses(op, aside=False):
         file = uses.file
         if uses.escapes:
-            raise CannotPort(f"what {file.path}:{uses.escapes[0].lineno} does with {op}")
+            raise CannotPort(f"what {file.path}:{uses.escapes[0]} does with {op}")
         kernels = [
             function
-            for call, functions in uses.registrations
-            for function in functions
-            if "autograd" not in dotted(call.func)
+            for registered in uses.registrations
+            for function in registered.functions
+            if registered.role != "autograd"
         ]
         for call in uses.calls:
-            round_it = list(file.ancestors(call))
-            function = next((x for x in round_it if isinstance(x, Function)), None)
+            outer = list(file.ancestors(call))
+            function = next((x for x in outer if isinstance(x, Function)), None)
             if function not in kernels:
-                statement = next(x for x in round_it if isinstance(x, ast.stmt))
+                statement = next(x for x in outer if isinstance(x, ast.stmt))
                 is_backward = function is None or re.search("backward|bwd", function.name)
                 sites.append(
-                    Site(statement, file, call, parameters, uses_script and not is_backward)
+                    CallSite(statement, file, call, parameters, uses_script and not is_backward)
                 )
     if not sites:
         raise MigrateError(f"the package has no Python backward or other call of {op} to hold it")
     return sites
-
-
-def _first_known(tensors: list[Lazy]) -> str:
-    for tensor in tensors:
-        with suppress(CannotPort):
-            return tensor()
-    return ""
 
 
 def _is_harmless(node: ast.expr) -> bool:

@@ -33,35 +33,40 @@ from migrator.api import (
     Call,
     CannotPort,
     Edit,
+    Fact,
     Finding,
     MigrateError,
+    Phase,
     Port,
+    Rewrite,
     Source,
     Span,
     Token,
     Unit,
     change,
     fix,
-    function_key,
     manual,
     on_call,
     on_project,
+    on_unit,
     readable,
     remove,
     replace,
+    rewrites_between,
     span_of,
     string_value,
 )
-from migrator_rules.lift.determinism.call_sites import Site, sites_of
+from migrator_rules.lift.determinism.call_sites import CallSite, sites_of
 from migrator_rules.lift.determinism.gates import ALERT, Gate, place_gates
-from migrator_rules.lift.determinism.python_uses import Scripts
 from migrator_rules.lift.determinism.routes import Route, routes_to
 from migrator_rules.lift.determinism.schemas import cpp_callers, name_now
+from migrator_rules.lift.host_code import host_code
+from migrator_rules.lift.program import Program
+from migrator_rules.lift.python_uses import Scripts
 
 
 class Alert(NamedTuple):
     name: str
-    function: str
     place: Span
     comment: tuple[str, ...]
 
@@ -70,35 +75,41 @@ def _advice(name: str) -> str:
     return f"Call {ALERT}({name}) in Python wherever this code would run, and delete the C++ alert."
 
 
+@on_unit()
+def read_host_code(unit: Unit) -> Iterator[Fact]:
+    yield from host_code(unit)
+
+
 @on_call("at::Context::alertNotDeterministic")
 def remove_alert(call: Call, unit: Unit) -> Iterator[Finding]:
     source = unit.source(span_of(call).path)
     run, name = source.locate(span_of(call.name_span or call).end - 1)
     given = run.tokens[name + 2 : run.skip(name + 1)]
-    function = call.node.function
-    if not given or any(token.kind != "string" for token in given) or function is None:
+    if not given or any(token.kind != "string" for token in given):
         yield manual(call, "the name in this alert is not a string literal", _advice("name"))
         return
     text = readable("".join(string_value(token.text) for token in given))
     place = Span(span_of(call).path, run.tokens[name].start, run.tokens[name].end)
     edit = _removal(call, unit)
     above = [] if edit.text else _comment_above(source, edit.span.start)
-    comment = tuple(readable(each.text.lstrip("/")).rstrip() for each in above)
+    comment = tuple(readable(line.text.lstrip("/")).rstrip() for line in above)
     edit = edit._replace(span=edit.span._replace(start=above[0].start)) if above else edit
-    yield fix(edit, at=call, facts=[Alert(text, function_key(function), place, comment)])
+    yield fix(edit, at=call, facts=[Alert(text, place, comment)])
 
 
 def _comment_above(source: Source, start: int) -> list[Token]:
     """The `//` lines right above the alert. One that is not UTF-8 would not survive the move."""
     lines: list[Token] = []
-    for each in reversed([x for x in source.comments if x.end < start]):
-        gap = source.text[each.end : lines[0].start if lines else start]
-        alone = not source.text[source.line_start(each.start) : each.start].strip()
-        fits = each.text.isascii() or readable(each.text) != each.text
-        is_plain = each.text.startswith("//") and not re.search(r"\n|migrate\b|clang-", each.text)
+    for comment in reversed([x for x in source.comments if x.end < start]):
+        gap = source.text[comment.end : lines[0].start if lines else start]
+        alone = not source.text[source.line_start(comment.start) : comment.start].strip()
+        fits = comment.text.isascii() or readable(comment.text) != comment.text
+        is_plain = comment.text.startswith("//") and not re.search(
+            r"\n|migrate\b|clang-", comment.text
+        )
         if not (alone and fits and is_plain and re.fullmatch(r"\n[ \t]*", gap)):
             break
-        lines.insert(0, each)
+        lines.insert(0, comment)
     return lines
 
 
@@ -117,13 +128,16 @@ def _removal(call: Call, unit: Unit) -> Edit:
     return remove(statement) if statement else replace(span_of(call), "(void)0")
 
 
-@on_project(order=60)
-def alert_in_python(port: Port) -> Iterator[Finding]:
-    scripts = Scripts(port)
-    gates: dict[Site, list[Gate]] = defaultdict(list)
+@on_project(Phase.PYTHON)
+def alert_in_python(port: Port) -> Iterator[Finding | Rewrite]:
+    if not port.facts(Alert):
+        return
+    draft = port.workspace.fork()
+    scripts, program = Scripts(port, draft), Program(port)
+    gates: dict[CallSite, list[Gate]] = defaultdict(list)
     for alert in port.facts(Alert):
         try:
-            placed = list(_gates_for(alert, port, scripts))
+            placed = list(_gates_for(alert, program, scripts))
         except (CannotPort, MigrateError) as cause:
             yield manual(
                 alert.place,
@@ -134,10 +148,11 @@ def alert_in_python(port: Port) -> Iterator[Finding]:
         for route, site, gate, differences in placed:
             gates[site].append(gate)
             yield from (change(alert.place, text) for text in (*_forced(route, site), *differences))
-    for site, each in gates.items():
-        place_gates(site.file, site.statement, each, site.may_be_scripted)
+    for site, own in gates.items():
+        place_gates(site.file, site.statement, own, site.may_be_scripted)
         yield fix(at=site.file.span(site.statement))
     scripts.save()
+    yield from rewrites_between(port.workspace, draft)
 
 
 def _why(cause: Exception) -> str:
@@ -145,15 +160,15 @@ def _why(cause: Exception) -> str:
 
 
 def _gates_for(
-    alert: Alert, port: Port, scripts: Scripts
-) -> Iterator[tuple[Route, Site, Gate, list[str]]]:
-    routes = list(routes_to(port, alert.function, alert.place))
+    alert: Alert, program: Program, scripts: Scripts
+) -> Iterator[tuple[Route, CallSite, Gate, list[str]]]:
+    port, routes = program.port, list(routes_to(program, alert.place))
     if not routes:
         raise MigrateError("no registered op reaches it")
     for route in routes:
         kernel = route.kernel
-        twins = {x for x in port.project.registrations if x[:2] == kernel[:2] and x.has_kernel}
-        if not twins <= {each.kernel for each in routes}:
+        siblings = {x for x in port.project.registrations if x[:2] == kernel[:2] and x.has_kernel}
+        if not siblings <= {other.kernel for other in routes}:
             raise CannotPort(f"which of the kernels of {kernel.op} is called")
         _refuse_inner_calls(port, kernel.op)
         for site in sites_of(port, scripts, name_now(port, kernel)):
@@ -176,7 +191,7 @@ def _refuse_inner_calls(port: Port, op: str) -> None:
             raise MigrateError(f"{outer.op} also reaches it, by calling {op} from C++")
 
 
-def _forced(route: Route, site: Site) -> Iterator[str]:
+def _forced(route: Route, site: CallSite) -> Iterator[str]:
     if route.kernel.kind != "pybind":
         yield (
             f"the determinism alert of {route.kernel.op} now stands in {site.file.path}, so a "

@@ -21,6 +21,7 @@ After:
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Iterator
 from itertools import count
@@ -30,7 +31,9 @@ from migrator.api import (
     Call,
     Finding,
     MigrateError,
+    Phase,
     Port,
+    Rewrite,
     Span,
     Unit,
     change,
@@ -39,13 +42,14 @@ from migrator.api import (
     on_call,
     on_project,
     replace,
+    rewrites_between,
     span_of,
 )
 from migrator_rules.lift.determinism.conditions import FLAGS
 from migrator_rules.lift.determinism.passing import Passing
 from migrator_rules.lift.determinism.python_argument import fill_in
-from migrator_rules.lift.determinism.python_uses import Scripts
-from migrator_rules.lift.determinism.schemas import ARROW, Schema, cpp_callers, schemas_of
+from migrator_rules.lift.determinism.schemas import ARROW, SpelledSchema, cpp_callers, schemas_of
+from migrator_rules.lift.python_uses import Scripts
 
 
 class Read(NamedTuple):
@@ -63,13 +67,14 @@ def mark_read(call: Call, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(call, _stand_in(call.name)), facts=[Read(call.name, span_of(call))])
 
 
-@on_project(order=62)
-def pass_from_python(port: Port) -> Iterator[Finding]:
+@on_project(Phase.PYTHON)
+def pass_from_python(port: Port) -> Iterator[Finding | Rewrite]:
+    draft = dataclasses.replace(port, workspace=port.workspace.fork())
     for flag, python in FLAGS.items():
         reads = [read for read in port.facts(Read) if read.flag == flag]
         if not reads:
             continue
-        passing, scripts = Passing(port, _free_name(port, flag)), Scripts(port)
+        passing, scripts = Passing(draft, _free_name(port, flag)), Scripts(port, draft.workspace)
         advice = f"Give the op a bool argument for {python}, and pass it down to this read."
         for read in reads:
             try:
@@ -78,6 +83,7 @@ def pass_from_python(port: Port) -> Iterator[Finding]:
                 yield manual(read.place, f"this setting cannot come from Python: {cause}", advice)
         passing.save()
         scripts.save()
+    yield from rewrites_between(port.workspace, draft.workspace)
 
 
 def _free_name(port: Port, flag: str) -> str:
@@ -110,7 +116,7 @@ def _pass_to(read: Read, passing: Passing, scripts: Scripts) -> Iterator[Finding
             yield change(read.place, text)
 
 
-def _extend_schema(schema: Schema, passing: Passing) -> None:
+def _extend_schema(schema: SpelledSchema, passing: Passing) -> None:
     spelled = [
         (character, offset + index)
         for token, offset in schema.strings

@@ -28,9 +28,9 @@ class Gate(NamedTuple):
 def place_gates(file: PythonFile, statement: ast.stmt, gates: list[Gate], scripted: bool) -> None:
     """Puts the gates before the statement, merged with those that an earlier run put there."""
     block = next(
-        each
-        for _, each in ast.iter_fields(file.parents[statement])
-        if isinstance(each, list) and statement in each
+        field
+        for _, field in ast.iter_fields(file.parents[statement])
+        if isinstance(field, list) and statement in field
     )
     earlier: list[ast.stmt] = []
     for before in reversed(block[: block.index(statement)]):
@@ -41,11 +41,13 @@ def place_gates(file: PythonFile, statement: ast.stmt, gates: list[Gate], script
     room = file.width - len(file.indent(statement).expandtabs(4)) - len(_INDENT) * scripted
     lines = [line for text in _written(gates, room) for line in text.split("\n")]
     code = "\n".join([f"if {NOT_SCRIPTED}:", *(_INDENT + x for x in lines)] if scripted else lines)
-    for each in earlier:
-        file.replace(each, code if each is earlier[0] else "")
+    for old in earlier:
+        file.replace(old, code if old is earlier[0] else "")
     if not earlier:
         file.insert_before(statement, code)
-    file.require_import("torch")
+    for module in ("torch", "math", "ctypes"):
+        if re.search(rf"(?<![\w.\"]){module}\.\w", code):
+            file.require_import(module)
 
 
 def _written(gates: Iterable[Gate], room: int) -> Iterable[str]:
@@ -83,9 +85,9 @@ def _read(file: PythonFile, statement: ast.stmt) -> list[Gate]:
         case ast.Expr(ast.Call(callee, [ast.Constant(str(name))])) if dotted(callee) == ALERT:
             return [Gate(name, "", (), "")]
         case ast.If(test, body, []):
-            inner = [_read(file, each) for each in body]
+            inner = [_read(file, nested) for nested in body]
             if all(inner) and ast.unparse(test) == NOT_SCRIPTED:
-                return [gate for each in inner for gate in each]
+                return [gate for found in inner for gate in found]
             if len(body) == 1 and inner[0] and isinstance(body[0], ast.Expr):
                 comment = tuple(re.findall(r"(?m)(?:^\s*|  )#(.*)", file.source(statement)))
                 return [x._replace(comment=comment) for x in _read_tests(inner[0][0].name, test)]

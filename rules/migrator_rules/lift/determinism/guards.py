@@ -1,82 +1,131 @@
-"""The conditions under which a function reaches one of its tokens."""
+"""The conditions under which a function reaches one of its calls, in terms of its parameters."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from migrator.api import CannotPort, Run
-from migrator_rules.lift.determinism.outline import Range, Statement, statement_at, words
+from migrator.api.python import BOOL, code, effects
 
-Test = tuple[Range, bool]  # a condition, and the value that it must have
+Values = dict[str, code.Expression]
 
 
 class Guard(NamedTuple):
-    tests: tuple[Test, ...]
-    is_exit: bool  # the token is reached unless all the tests hold, rather than if they do
+    tests: tuple[code.Expression, ...]
+    is_exit: bool = False  # the call is reached unless all the tests hold, rather than if they do
+    spelled: str = ""  # the C++ of an exit's tests
 
 
-def guards(run: Run, brace: int, index: int) -> list[Guard]:
+class Arrival(NamedTuple):
+    guards: tuple[Guard, ...]
+    arguments: tuple[code.Expression, ...]
+
+
+def _unknown(why: str) -> Guard:
+    return Guard((code.Unknown(BOOL, why),))
+
+
+def _not(test: code.Expression) -> code.Expression:
+    return code.Operate(BOOL, "!", (test,))
+
+
+class Approach:
     """Loops are taken to run. Code that throws is no exit: the call fails with or without it."""
-    return list(_guards(run, statement_at(run, brace), index))
+
+    def __init__(self, routine: code.Routine, goal: code.Invoke) -> None:
+        self._routine, self._goal = routine, goal
+        self._escaped = {
+            effects.root_of(target)
+            for part in routine.body.walk()
+            for target in effects.targets_of(part)
+            if not isinstance(part, code.Assign)
+        }
+        for part in routine.body.walk():
+            self._escaped |= effects.assigned(part) if isinstance(part, code.Lambda) else set()
+
+    def arrival(self) -> Arrival:
+        return self._into(self._routine.body, {}, ())
+
+    def _holds_goal(self, piece: code.Code) -> bool:
+        return any(part is self._goal for part in piece.walk())
+
+    def _into(self, piece: code.Code, values: Values, guards: tuple[Guard, ...]) -> Arrival:
+        if piece is self._goal:
+            values = _forgetting(values, piece)
+            return Arrival(guards, tuple(x.substitute(values) for x in self._goal.arguments))
+        parts = list(piece.parts())
+        index = next(at for at, part in enumerate(parts) if self._holds_goal(part))
+        match piece:
+            case code.Block():
+                for earlier in piece.statements[:index]:
+                    guards += tuple(self._exits(earlier, values, Guard((), True)))
+                    values = self._after(earlier, values)
+            case code.If() | code.Operate(operator="?" | "&&" | "||") if index:
+                values = _forgetting(values, parts[0])
+                test = parts[0].substitute(values)
+                is_negated = index == 2 or getattr(piece, "operator", "") == "||"
+                guards += (Guard((_not(test) if is_negated else test,)),)
+            case code.Loop() | code.ForEach():
+                values = _forgetting(values, piece)
+                if isinstance(piece, code.ForEach):
+                    name = piece.target.name
+                    values[name] = code.Unknown(piece.target.type, f"`{name}`, which changes")
+            case code.Unsupported(why=why) | code.Unknown(why=why):
+                guards += (_unknown(why),)
+            case code.Declare(value=code.Lambda()):
+                guards += (_unknown("a lambda that is called later"),)
+            case code.Declare(is_static=True):
+                guards += (_unknown("a static variable, which is set only once"),)
+            case code.Lambda():
+                values = values | {
+                    x.name: code.Unknown(x.type, f"`{x.name}`") for x in piece.parameters
+                }
+            case _:
+                for earlier_part in parts[:index]:
+                    values = _forgetting(values, earlier_part)
+        return self._into(parts[index], values, guards)
+
+    def _after(self, statement: code.Statement, values: Values) -> Values:
+        match statement:
+            case code.Declare(targets=targets, value=value):
+                values = _forgetting(values, statement)
+                values |= {x.name: code.Unknown(x.type, f"`{x.name}`") for x in targets}
+                is_copy = not targets[0].type.reference or not (
+                    value and effects.root_of(value) in effects.assigned(self._routine.body)
+                )
+                if value and len(targets) == 1 and is_copy and not statement.is_static:
+                    values[targets[0].name] = value.substitute(values)
+                return values
+            case code.Evaluate(value=code.Assign(target=code.Variable(name=name), value=value)):
+                if name not in self._escaped and not effects.assigned(value):
+                    return values | {name: value.substitute(values)}
+        return _forgetting(values, statement)
+
+    def _exits(self, statement: code.Statement, values: Values, path: Guard) -> Iterator[Guard]:
+        """Each way out of the function, or on to a loop's next turn, with the tests on the way."""
+        match statement:
+            case code.Return() | code.Jump():
+                yield path
+            case code.Block():
+                for inner in statement.statements:
+                    yield from self._exits(inner, values, path)
+                    values = self._after(inner, values)
+            case code.If(condition=condition):
+                values = _forgetting(values, condition)
+                test = condition.substitute(values)
+                spelled = " && ".join(filter(None, (path.spelled, statement.spelled)))
+                for branch, wanted in ((statement.then, test), (statement.otherwise, _not(test))):
+                    if branch:
+                        yield from self._exits(
+                            branch, values, Guard((*path.tests, wanted), True, spelled)
+                        )
+            case code.Unsupported(why="a `goto`"):
+                yield _unknown("an earlier `goto`")
+            case _ if any(isinstance(x, code.Return) for x in effects.own_parts(statement)):
+                yield _unknown("a `return` in an earlier loop, `switch` or `try`")
 
 
-def _guards(run: Run, statement: Statement, index: int) -> Iterator[Guard]:
-    if statement.kind == "simple":
-        yield from _in_expression(run, statement.first, statement.last, index)
-    elif statement.kind == "switch":
-        raise CannotPort("a `switch`")
-    for number, part in enumerate(statement.parts):
-        if part.holds(index):
-            if statement.kind == "if":
-                yield Guard(((statement.head, number == 0),), is_exit=False)
-            yield from _guards(run, part, index)
-            return
-        if statement.kind == "block":
-            yield from (Guard(tests, is_exit=True) for tests in _exits(run, part))
-
-
-def _in_expression(run: Run, first: int, last: int, index: int) -> Iterator[Guard]:
-    start, question, in_else = first, None, False
-    at = first
-    while at < index:
-        word, close = run.text(at), run.partner.get(at, at)
-        if close > index:
-            break
-        if word in ("return", "=", ",") and question is None:
-            start = at + 1
-        elif word == "?":
-            if question is not None:
-                raise CannotPort("nested `?:`")
-            question = at
-        in_else |= word == ":"
-        at = max(close, at) + 1
-    if question is not None:
-        yield Guard((((start, question - 1), not in_else),), is_exit=False)
-    if {"&&", "||", "case"} & set(words(run, (question or start, at))):
-        raise CannotPort("`&&` or `||`")
-    if at < index and run.text(at) == "{":
-        if run.text(start) == "[" and start > first and run.text(run.partner[at] + 1) != "(":
-            raise CannotPort("a lambda that is called later")
-        yield from guards(run, at, index)
-    elif at < index:
-        inner = next(part for part in run.split(at) if part[1] >= index)
-        yield from _in_expression(run, *inner, index)
-
-
-def _exits(run: Run, statement: Statement) -> Iterator[tuple[Test, ...]]:
-    """Each way out of the function, or on to a loop's next round, as the tests that lead there."""
-    if statement.kind == "simple":
-        at = statement.first
-        while at <= statement.last:
-            if run.text(at) in ("return", "continue", "break", "goto"):
-                if at > statement.first:
-                    raise CannotPort(f"an earlier `{run.text(at)}`")
-                yield ()
-            at = max(run.partner.get(at, at), at) + 1
-    elif statement.kind in ("block", "if"):
-        for number, part in enumerate(statement.parts):
-            test = ((statement.head, number == 0),) if statement.kind == "if" else ()
-            yield from (test + tests for tests in _exits(run, part))
-    elif "return" in words(run, (statement.first, statement.last)):
-        raise CannotPort(f"a `return` in an earlier `{statement.kind}`")
+def _forgetting(values: Values, piece: code.Code) -> Values:
+    types = {x.name: x.type for x in piece.walk() if isinstance(x, code.Variable)}
+    changed = effects.assigned(piece)
+    return values | {x: code.Unknown(types[x], f"`{x}`, which changes") for x in changed}

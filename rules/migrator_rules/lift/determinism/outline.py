@@ -1,15 +1,13 @@
-"""Functions and statements, from tokens alone, so that legacy and rewritten text read alike."""
+"""Finds functions and their parameters from tokens alone, in text that was not parsed."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from migrator.api import Run
 
 Range = tuple[int, int]  # token indices, both included
 _AFTER_PARAMETERS = frozenset({"::", "->", "<", ">", ">>", "&", "*", ","})
-_CONTROL = ("if", "for", "while", "switch")
 
 
 class Body(NamedTuple):
@@ -18,7 +16,7 @@ class Body(NamedTuple):
     brace: int
 
 
-def bodies_round(run: Run, index: int) -> list[Body]:
+def enclosing_bodies(run: Run, index: int) -> list[Body]:
     """The function that holds the token, and then the lambdas within it that do."""
     found: list[Body] = []
     braces = (at for at, to in run.partner.items() if at < index < to and run.text(at) == "{")
@@ -45,7 +43,7 @@ def parameters(run: Run, opener: int) -> list[Range]:
     for first, last in run.split(opener):
         default = next((at for at in range(first, last) if run.text(at) == "="), last + 1)
         found.append((first, default - 1))
-    return [each for each in found if words(run, each) != ["void"]]
+    return [tokens for tokens in found if words(run, tokens) != ["void"]]
 
 
 def call_opener(run: Run, name: int) -> int | None:
@@ -56,40 +54,3 @@ def call_opener(run: Run, name: int) -> int | None:
 
 def words(run: Run, tokens: Range) -> list[str]:
     return [token.text for token in run.tokens[tokens[0] : tokens[1] + 1]]
-
-
-class Statement(NamedTuple):
-    kind: str  # "block", "if", "for", "while", "switch" or "simple"
-    first: int
-    last: int
-    head: Range = (0, -1)  # what stands in the parentheses
-    parts: tuple[Statement, ...] = ()
-
-    def holds(self, index: int) -> bool:
-        return self.first <= index <= self.last
-
-
-def statement_at(run: Run, first: int) -> Statement:
-    word = run.text(first)
-    if word == "{":
-        last = run.partner.get(first, first)
-        return Statement("block", first, last, parts=tuple(_statements(run, first + 1, last)))
-    opener = first + 1 + (run.text(first + 1) == "constexpr")
-    if word in _CONTROL and opener in run.partner:
-        close = run.partner[opener]
-        parts = [statement_at(run, close + 1)]
-        if word == "if" and run.text(parts[0].last + 1) == "else":
-            parts.append(statement_at(run, parts[0].last + 2))
-        return Statement(word, first, parts[-1].last, (opener + 1, close - 1), tuple(parts))
-    if word in ("try", "do", "@") and run.text(brace := first + 1 + (word == "@")) == "{":
-        return statement_at(run, brace)._replace(first=first)
-    last = first
-    while run.text(last) not in (";", "") and run.text(last + 1) != "}":
-        last = max(run.partner.get(last, last + 1), last + 1)
-    return Statement("simple", first, last)
-
-
-def _statements(run: Run, first: int, end: int) -> Iterator[Statement]:
-    while first < end:
-        yield (statement := statement_at(run, first))
-        first = statement.last + 1

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from migrator.api import MigrateError, Port, Registration, Run, Source, lex
 from migrator_rules.lift.determinism.outline import (
     Body,
-    bodies_round,
     call_opener,
+    enclosing_bodies,
     parameters,
     words,
 )
@@ -39,7 +39,7 @@ class Passing:
         """Makes the value available at that place, as a parameter of the function there."""
         source = self.source(path)
         run, index = source.code, source.code.index_at(offset)
-        bodies = bodies_round(run, index)
+        bodies = enclosing_bodies(run, index)
         if kernel := self._registration_at(path, offset):
             bodies = [x for x in bodies if run.tokens[x.brace].start > kernel.start]
             self._extend_op(kernel.op)
@@ -61,8 +61,8 @@ class Passing:
             self.port.workspace.write(path, text)
 
     def _capture(self, path: str, run: Run, lambdas: list[Body]) -> None:
-        for each in lambdas:
-            opener = run.partner[each.parameters - 1]
+        for body in lambdas:
+            opener = run.partner[body.parameters - 1]
             if not any(words(run, x) in (["&"], ["="]) for x in run.split(opener)):
                 self._append(path, run, opener, self.name)
 
@@ -75,7 +75,11 @@ class Passing:
             opener = call_opener(run, index)
             if run.text(index - 1) in (".", "->"):
                 raise MigrateError(f"{name} is called as a method at {self._place(path, offset)}")
-            if opener and not bodies_round(run, index) and "=" not in _statement_head(run, index):
+            if (
+                opener
+                and not enclosing_bodies(run, index)
+                and "=" not in _statement_head(run, index)
+            ):
                 self._declare(path, run, opener)
             elif opener:
                 self._append(path, run, opener, self.name)
@@ -90,11 +94,11 @@ class Passing:
         if op in self.ops:
             return
         self.ops.add(op)
-        for each in self._registrations:
-            if each.op == op and each.has_kernel:
-                if not each.stable:
-                    raise MigrateError(f"{op} has a kernel in {each.path}, which stays legacy")
-                self._extend_kernel(each)
+        for kernel in self._registrations:
+            if kernel.op == op and kernel.has_kernel:
+                if not kernel.stable:
+                    raise MigrateError(f"{op} has a kernel in {kernel.path}, which stays legacy")
+                self._extend_kernel(kernel)
 
     def _extend_kernel(self, kernel: Registration) -> None:
         run = self.source(kernel.path).code

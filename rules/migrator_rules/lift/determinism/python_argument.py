@@ -7,26 +7,28 @@ from collections.abc import Iterator
 
 from migrator.api import Finding, MigrateError, fix
 from migrator.api.python import Function, PythonFile, dotted, keyword
-from migrator_rules.lift.determinism.python_uses import Scripts, is_aside
-from migrator_rules.lift.determinism.schemas import Schema
+from migrator_rules.lift.determinism.schemas import SpelledSchema
+from migrator_rules.lift.python_uses import Scripts, is_aside
 
 
-def fill_in(scripts: Scripts, op: str, schema: Schema, name: str, value: str) -> Iterator[Finding]:
+def fill_in(
+    scripts: Scripts, op: str, schema: SpelledSchema, name: str, value: str
+) -> Iterator[Finding]:
     for uses in scripts.uses(op, aside=True):
         file = uses.file
         if uses.escapes and not is_aside(file.path):
-            raise MigrateError(f"{file.path}:{uses.escapes[0].lineno} hands {op} on as a value")
-        for call, functions in uses.registrations:
+            raise MigrateError(f"{file.path}:{uses.escapes[0]} hands {op} on as a value")
+        for role, call, functions in uses.registrations:
             if schema.ends_in_keywords and functions:
                 raise MigrateError(f"{op} has keyword-only arguments and Python kernels")
-            if dotted(call.func).endswith("register_autograd"):
+            if role == "autograd" and not dotted(call.func).endswith("impl"):
                 _extend_autograd(file, call, functions, len(schema.parameters))
             else:
                 for function in functions:
                     _extend_kernel(file, function, name)
         for call in uses.calls:
             owner = next((x for x in file.ancestors(call) if isinstance(x, Function)), None)
-            registered = any(owner in functions for _, functions in uses.registrations)
+            registered = any(owner in found.functions for found in uses.registrations)
             if not (registered and any(isinstance(x, ast.Starred) for x in call.args)):
                 file.add(call, f"{name}={value}")
                 file.require_import("torch")
@@ -54,7 +56,7 @@ def _extend_autograd(
 
 
 def _extend_setup(file: PythonFile, setup: Function) -> None:
-    inputs = [each.arg for each in setup.args.args[1:2]]
+    inputs = [parameter.arg for parameter in setup.args.args[1:2]]
     for node in ast.walk(setup):
         if isinstance(node, ast.Name) and node.id in inputs:
             match file.parents[node]:
