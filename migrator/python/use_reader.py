@@ -97,11 +97,7 @@ def _is_only_named(scopes: Scopes, node: cst.CSTNode, parent: cst.CSTNode) -> bo
 def _registrations(scopes: Scopes, call: cst.Call) -> Iterator[OpUse]:
     """A function outside torch counts by its name, as projects wrap torch's in their own."""
     callees = scopes.meanings(call.func, {})
-    names = [
-        x.text if x.kind == "name" else x.node.name.value
-        for x in callees
-        if x.kind == "name" or x.node
-    ]
+    names = [x.node.name.value if x.node else x.text for x in callees if x.kind == "name" or x.node]
     name = names[0] if names else get_full_name_for_node(call.func) or ""
     role = _role(name.rpartition(".")[2])
     is_other_torch = name.startswith("torch.") and not re.search(r"library|\._", name)
@@ -116,7 +112,8 @@ def _registrations(scopes: Scopes, call: cst.Call) -> Iterator[OpUse]:
     rest = [meaning for found in given[first + 1 :] for meaning in found]
     if name.endswith("impl"):
         keys = [meaning.text for meaning in rest if meaning.kind == "string"] or [library.key]
-        role = _role(keys[0]) or role
+        falls_through = any(meaning.text.endswith(".fallthrough_kernel") for meaning in rest)
+        role = "other" if falls_through else _role(keys[0]) or role
     functions = [x.node for x in rest if x.node and x.text == scopes.path]
     named = [x.node.name.value for x in rest if x.node]
     parent = scopes.parents[call]

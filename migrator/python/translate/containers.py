@@ -39,6 +39,19 @@ _METHODS = {
     ("scalar", "toBool", 0): "A != 0",
     ("int", "expect_int", 0): "int(A)",
     ("int", "guard_int", 2): "int(A)",
+    ("bool", "guard_bool", 2): "A",
+    ("bool", "expect_true", 2): "A",
+    **{
+        ("int", f"sym_{name}", 1): f"A {sign} B"
+        for name, sign in {
+            "eq": "==",
+            "ne": "!=",
+            "lt": "<",
+            "le": "<=",
+            "gt": ">",
+            "ge": ">=",
+        }.items()
+    },
     ("int", "min", 1): "torch.sym_min(A, B)",
     ("int", "max", 1): "torch.sym_max(A, B)",
 }
@@ -55,8 +68,8 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
         return item(printer, receiver, arguments[0])
     if kind == "any" and _UNBOXING.fullmatch(call.name):
         is_narrowed = call.type.is_number and call.type.kind != "bool" and call.type.bits < 64
-        wide = code.Convert(call.type._replace(bits=64, name=""), receiver)
-        return printer.value(code.Convert(call.type, wide) if is_narrowed else receiver)
+        boxed = code.Convert(call.type._replace(bits=64, name=""), receiver)
+        return printer.value(code.Convert(call.type, boxed) if is_narrowed else receiver)
     if kind == "scalar" and call.name in ("to", "toFloat", "toInt") and call.type.is_number:
         number = filled(f"{call.type.kind}(A)", printer.value(receiver))
         wide = code.Verbatim(call.type._replace(bits=64, name=""), ast.unparse(number))

@@ -57,9 +57,9 @@ def targets_of(part: code.Code) -> Iterator[code.Expression]:
             yield items
         case code.Invoke():
             for index in part.by_reference if not part.is_aten else ():
-                value = part.receiver if index < 0 else part.arguments[index]
-                if value and value.type.kind != "context":
-                    yield value
+                passed = part.receiver if index < 0 else part.arguments[index]
+                if passed and passed.type.kind != "context":
+                    yield passed
             if RESHAPES.fullmatch(part.name) and part.operands:
                 yield part.operands[0]
             if part.target:  # An array is passed as a pointer.

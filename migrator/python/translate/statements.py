@@ -89,9 +89,14 @@ class BodyPrinter(Printer):
                         yield from laid_out("with ", manager, ":", self.room)
                         yield from self.suite(statements[index + 1 :])
                         return
-                yield from self.statement(statement)
+                yield from list(self.statement(statement))
             except CannotPort as error:
-                raise CannotPort(error.why, error.advice, error.at or statement.span) from None
+                placed = CannotPort(error.why, error.advice, error.at or statement.span)
+                yield from self.in_place_of(statement, placed)
+
+    def in_place_of(self, statement: code.Statement, error: CannotPort) -> list[str]:
+        """The lines for a statement that has no Python form. Only a draft has any."""
+        raise error from None
 
     def statement(self, statement: code.Statement) -> Iterator[str]:
         match statement:
@@ -218,8 +223,8 @@ class BodyPrinter(Printer):
             case code.Invoke(receiver=code.Expression() as tensor, arguments=(indices, new)) if (
                 value.name == "index_put_" and "TensorIndex" in indices.type.name
             ):
-                place = ast.Subscript(self.value(tensor), tensors.subscript(self, indices))
-                yield from laid_out(f"{text(place)} = ", self.value(new), "", self.room)
+                part = ast.Subscript(self.value(tensor), tensors.subscript(self, indices))
+                yield from laid_out(f"{text(part)} = ", self.value(new), "", self.room)
             case _:
                 yield from laid_out("", self.value(value), "", self.room)
 
