@@ -38,7 +38,7 @@ def with_rocm_conditions(code: str) -> str:
 
     def widened(test: re.Match[str]) -> str:
         if header := _HIP_HEADERS.get(test[1] or ""):
-            return f"(({test[0]}) || (defined(USE_ROCM) && __has_include(<{header}>)))"
+            return f"(({test[0]}) || \\\n     (defined(USE_ROCM) && __has_include(<{header}>)))"
         return test[0] if test[1] else "(defined(USE_CUDA) || defined(USE_ROCM))"
 
     return _WITH_HEADER.sub(widened, code.replace("#ifdef USE_CUDA\n", "#if defined(USE_CUDA)\n"))

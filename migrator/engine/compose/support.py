@@ -29,7 +29,9 @@ from migrator.model.project import Project
 
 NAME = "stable_compat"  # what rules call the namespace
 FORMAT = 2
-_BACKENDS = ("cuda", "mps")  # the folders of `support/` whose helpers get a header of their own
+# The folders of `support/` whose helpers get a header of their own, and how its name ends. hipify
+# would give a header that ends in "_cuda" the same new name as the main header.
+_BACKENDS = {"cuda": "_gpu", "mps": "_mps"}
 _STAMP = re.compile(r"// migrate support header, format (\d+)\n")
 _STAMP_WITHIN = 4096  # bytes from the start, which leaves room for a licence
 _MARK = re.compile(r"^// helper: (\S+)\n", re.MULTILINE)
@@ -174,7 +176,7 @@ class SupportHeader:
 
 def _beside(main: str, backend: str) -> str:
     stem, suffix = posixpath.splitext(main)
-    return f"{stem}_{backend}{suffix}" if backend else main
+    return stem + _BACKENDS.get(backend, "") + suffix
 
 
 def _main_header(project: Project, files: list[str], name: str) -> str:
@@ -182,7 +184,9 @@ def _main_header(project: Project, files: list[str], name: str) -> str:
     for path in files:
         if version := _format_of(project.text(path)):
             return (
-                path if version == 1 else re.sub(rf"_({'|'.join(_BACKENDS)})(?=\.\w+$)", "", path)
+                path
+                if version == 1
+                else re.sub(rf"({'|'.join(_BACKENDS.values())})(?=\.\w+$)", "", path)
             )
     among = set(files)
     homes = among & {found.path for found in project.registrations} or among & set(project.sources)
@@ -236,6 +240,8 @@ class _Headers:
             self._backend_of[name] = self._choose_backend(name, uses[name])
         listing = "".join(f"// helper: {name}\n{self._guarded(name)}\n\n" for name in sorted(new))
         for name, code in _blocks(format_generated(listing)).items():
+            adapts = "USE_CUDA" in code and self._support.is_built_just_in_time
+            code = with_rocm_conditions(code) if adapts else code
             self._helpers[name] = self._helpers[name]._replace(code=code)
         for backend in {self._backend_of[name] for name in new}:
             here = {name for name in self._helpers if self._backend_of[name] == backend}
@@ -256,8 +262,7 @@ class _Headers:
         for guard in _fixed_helpers()[name].guards if name in _fixed_helpers() else ():
             if (self._backend_of[name], guard) != ("mps", _mps_guard()):
                 code = f"#if {guard}\n{code}\n#endif"
-        adapts = "USE_CUDA" in code and self._support.is_built_just_in_time
-        return with_rocm_conditions(code) if adapts else code
+        return code
 
     def _text(self, backend: str) -> str:
         """The header's text, less the condition that encloses all its helpers."""

@@ -1,19 +1,21 @@
 """Under `migrate all`, builds one wheel for every Python, once no Python API is left.
 
-A `PyInit_` stub that keeps to Python's limited API is no obstacle. Where something else is, the
+Code that keeps to Python's limited API is no obstacle. Where something else is, the
 report names it, and the wheel stays as it was. A free-threaded Python has no limited API, and still
 builds a wheel of its own. CMake modules get `USE_SABI`, and scikit-build-core `wheel.py-api`.
 
 Before:
 
-    setup(ext_modules=[CppExtension("demo._C", sources)])
+    bins = CppExtension("_C", ["bins.cpp"])
+    setup(ext_modules=[bins])
 
 After:
 
     LIMITED_API = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
+    bins = CppExtension("_C", ["bins.cpp"], py_limited_api=LIMITED_API, ...)
     setup(
-        ext_modules=[CppExtension("demo._C", sources, py_limited_api=LIMITED_API)],
+        ext_modules=[bins],
         options={"bdist_wheel": {"py_limited_api": "cp310"}} if LIMITED_API else {},
     )
 """
@@ -37,6 +39,7 @@ from migrator.api import (
     on_project,
 )
 from migrator.api.build import (
+    OLDEST_PYTHON,
     Extension,
     LimitPythonApi,
     distribution_folder,
@@ -46,11 +49,11 @@ from migrator_rules.build.state import build_now, compiled_sources, place_of, pr
 
 _BINDINGS = re.compile(r"(pybind11|nanobind|numpy|boost/python|torch/(python|extension)\.h)")
 _PYTHON_API = re.compile(r"_?Py([A-Z]\w*|_\w+)")
-_LIMITED_API = re.compile(
-    r"PyObject|PyMODINIT_FUNC|PyInit_\w*|PyMethodDef|PyModuleDef(_HEAD_INIT|_Init|_Slot)?"
-    r"|PyModule_(Create|GetDict|Add(Int|String)Constant)|PyErr_(SetString|Occurred)|PyExc_\w+"
-    r"|PyImport_ImportModule|Py_(X?(INC|DEC)REF|RETURN_NONE|None|LIMITED_API|mod_exec)"
-    r"|Py_CompileString|Py_file_input|PyEval_EvalCode"
+# The macros and types of the limited API, which its table of symbols leaves out.
+_LIMITED_MACROS = re.compile(
+    r"Py(Object|MethodDef|CFunction|TypeObject|MODINIT_FUNC|Init_\w*)|PyModuleDef(_HEAD_INIT|_Slot)?"
+    r"|PyModule_Create|Py_(X?(INC|DEC)REF|CLEAR|TYPE|RETURN_\w+|None|True|False|LIMITED_API|ssize_t)"
+    r"|Py_(mod_exec|file_input|eval_input)|Py(Tuple|List|Dict|Long|Float|Bool|Unicode)_Check(Exact)?"
 )
 _TIED_TO_SUFFIX = re.compile(r"EXT_SUFFIX|\.cpython-")
 _NOT_INSTALLED = re.compile(r"(^|/)(tests?|examples?|bench(marks?)?|docs?|tools|scripts)/")
@@ -91,9 +94,23 @@ def _ties_to_one_python(port: Port, libraries: list[Extension]) -> Iterator[str]
         )
         closure = includes.closure(workspace, path) if "Python.h" in headers else []
         for name in sorted(name for file in closure for name in lex(workspace.read(file)).names):
-            if _PYTHON_API.fullmatch(name) and not _LIMITED_API.fullmatch(name):
+            if _PYTHON_API.fullmatch(name) and not _is_limited(name):
                 yield f"{path} uses {name}"
     for path in filter(is_python, port.project.files):
         with suppress(MigrateError):  # Python cannot run a file that cannot be read.
             if not _NOT_INSTALLED.search(path) and _TIED_TO_SUFFIX.search(workspace.read(path)):
                 yield f"{path} looks for a library by its Python version"
+
+
+def _is_limited(name: str) -> bool:
+    if _LIMITED_MACROS.fullmatch(name):
+        return True
+    from abi3info import DATAS, FUNCTIONS  # It is slow to import, and few sources get this far.
+    from abi3info.models import PyVersion, Symbol
+
+    entry = FUNCTIONS.get(Symbol(name)) or DATAS.get(Symbol(name))
+    return (
+        entry is not None
+        and not entry.abi_only
+        and entry.added <= PyVersion.parse_dotted(OLDEST_PYTHON)
+    )

@@ -2,11 +2,11 @@
 
 Before:
 
-    extra_compile_args=["-std=c++14"]
+    flags = ["-std=c++14"]
 
 After:
 
-    extra_compile_args=["-std=c++17"]
+    flags = ["-std=c++17"]
 """
 
 from __future__ import annotations

@@ -6,12 +6,12 @@ finding at the declaration. It is only a note if every use is under an `#if`.
 
 Before:
 
-    at::Tensor generated_forward(at::Tensor x);
+    at::Tensor generated(at::Tensor x);
 
-After:
+After, by hand:
 
     // migrate: ignore[missing-definition] the generator writes stable code
-    torch::stable::Tensor generated_forward(torch::stable::Tensor x);
+    torch::stable::Tensor generated(torch::stable::Tensor x);
 """
 
 from __future__ import annotations

@@ -1,14 +1,14 @@
-"""Raises the build's own pin to `--target`.
+"""Raises the build's own pin to `--target`, or to 2.10, where the stable ABI starts.
 
 Without `--target` a shared pin stays, and a source that needs a later release overrides it.
 
 Before:
 
-    TORCH_TARGET_VERSION = "0x020b000000000000"
+    flags = ["-DTORCH_TARGET_VERSION=0x0209000000000000"]
 
-After, with `--target 2.14`:
+After:
 
-    TORCH_TARGET_VERSION = "0x020e000000000000"
+    flags = ["-DTORCH_TARGET_VERSION=0x020a000000000000"]
 """
 
 from __future__ import annotations

@@ -10,7 +10,7 @@ Before:
 After:
 
     include LICENSE
-    include csrc/stable_compat.h
+    include stable_compat.h
 """
 
 from __future__ import annotations

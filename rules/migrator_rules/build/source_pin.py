@@ -7,17 +7,14 @@ own code tests that macro, it is defined only while torch's headers are read.
 
 Before:
 
-    #include <ATen/ATen.h>
+    #include <c10/util/Exception.h>
 
-After, in a `.cu` file:
+After:
 
     // Stable ABI of torch 2.11.
     #define TORCH_TARGET_VERSION 0x020b000000000000
-    #ifndef USE_CUDA
-    #define USE_CUDA
-    #endif
 
-    #include <torch/csrc/stable/tensor.h>
+    #include <torch/headeronly/util/Exception.h>
 """
 
 from __future__ import annotations

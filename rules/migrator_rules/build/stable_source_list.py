@@ -1,19 +1,17 @@
-"""Adds ported files, with their ROCm twins, to the build's list of stable sources if it has one.
+"""Adds ported files, with their hipified copies, to the build's list of stable sources.
 
 New entries take the form of those that are there. A list may decide which library a file is built
 into, so the build is read again after the edit. Files that could not be loaded from the other
-library stay where they are, and pin themselves.
+library stay where they are, and pin themselves. A library that would be left with nothing to
+build gets an empty placeholder source, since Python may still load it.
 
 Before:
 
-    STABLE_SOURCES = {CSRC / "crop.cpp"}
-    STABLE_SOURCES.add(CSRC / ("hip/crop.hip" if IS_ROCM else "cuda/crop.cu"))
+    stable_sources = ["version.cpp"]
 
 After:
 
-    STABLE_SOURCES = {CSRC / "crop.cpp", CSRC / "pool.cpp"}
-    STABLE_SOURCES.add(CSRC / ("hip/crop.hip" if IS_ROCM else "cuda/crop.cu"))
-    STABLE_SOURCES.add(CSRC / ("hip/pool.hip" if IS_ROCM else "cuda/pool.cu"))
+    stable_sources = ["version.cpp", "bins.cpp"]
 """
 
 from __future__ import annotations

@@ -4,14 +4,19 @@ It applies once no legacy source is left. The pin then also keeps legacy headers
 
 Before:
 
-    CppExtension("demo._C", sources)
+    bins = CppExtension("_C", ["bins.cpp"])
 
 After:
 
     # The stable ABI of torch 2.11: a build loads on that release and on later ones.
     TORCH_TARGET_VERSION = "0x020b000000000000"
 
-    CppExtension("demo._C", sources, define_macros=[("TORCH_TARGET_VERSION", TORCH_TARGET_VERSION)])
+    bins = CppExtension(
+        "_C",
+        ["bins.cpp"],
+        ...
+        define_macros=[("TORCH_TARGET_VERSION", TORCH_TARGET_VERSION)],
+    )
 """
 
 from __future__ import annotations
