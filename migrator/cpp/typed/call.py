@@ -27,6 +27,14 @@ class _Layout(NamedTuple):
     args: tuple[Span | None, ...] | None = None
 
 
+def _template_span(site: Site, opener: int, close: int | None) -> Span | None:
+    """The text between the angle brackets. The closing token may be the `>>` of `f<A<B>>`."""
+    if close is None or site.run.text(close) == ">":
+        return site.span(opener + 1, (close or 0) - 1)
+    span = site.span(opener + 1, close)
+    return span._replace(end=span.end - 1) if span else None
+
+
 class Call:
     """In an f-string, a call is a hole for its own rewritten text.
 
@@ -139,19 +147,20 @@ class Call:
         """The operand, if this is a conversion or a copy that the code does not spell."""
         if self.form == "conversion":
             return self._receiver
-        if self.form != "constructor" or len(self._passed) != 1 or self._type_is_spelled:
+        if self.form != "constructor" or len(self._passed) != 1 or self.spells_type:
             return None
         only = self._passed[0]
         return only if only.cursor.extent.start == self.node.cursor.extent.start else None
 
     @property
     def _cast(self) -> Node | None:
-        """The `T(x)` round a constructor's call with one argument."""
+        """The `T(x)` around a constructor's call with one argument."""
         outer = next((n for n in self.node.ancestors() if n.kind != "UNEXPOSED_EXPR"), None)
         return outer if outer and outer.kind == "CXX_FUNCTIONAL_CAST_EXPR" else None
 
     @property
-    def _type_is_spelled(self) -> bool:
+    def spells_type(self) -> bool:
+        """Whether a constructor's call names its type, as `T(x)` and `T{x}` do."""
         first = self.node.children[0] if self.node.children else None
         return bool(self._cast or (first and first.kind in _TYPE_REFERENCES))
 
@@ -177,12 +186,12 @@ class Call:
 
     @property
     def template_span(self) -> Span | None:
-        """What stands between `<` and `>`."""
+        """The text between `<` and `>`."""
         return self._layout.template
 
     @property
     def brackets(self) -> Span | None:
-        """The arguments with the brackets round them."""
+        """The arguments with the brackets around them."""
         return self._layout.brackets
 
     @lazy
@@ -205,7 +214,7 @@ class Call:
         opener = at if run.text(at) == "{" else run.skip((close or at) + 1) + 1
         if run.text((close or at) + 1) != "<<<" and run.text(at) != "{":
             opener = (close or at) + 1
-        layout = _Layout(name=site.span(first, at), template=site.span(at + 2, (close or 0) - 1))
+        layout = _Layout(name=site.span(first, at), template=_template_span(site, at + 1, close))
         if run.text(opener) not in ("(", "{") or opener not in run.partner:
             return layout
         last = run.partner[opener]

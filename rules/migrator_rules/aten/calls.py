@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from migrator.api import Call, CannotPort, Finding, Helper, Node, Unit, change, fix, manual, replace
+from migrator_rules.aten import differences
+from migrator_rules.aten.generator import missing_generator
 from migrator_rules.aten.ops.cpp_types import schema_type
 from migrator_rules.aten.ops.form import Form, forms, resolve, resolve_forwarder
 from migrator_rules.aten.ops.lowering import Known
@@ -14,11 +16,7 @@ from migrator_rules.aten.ops.wrapper import wrap
 from migrator_rules.aten.spelling import Operands, applied
 
 _IN_PYTHON = "Do this step in Python, or compose it from ops that take only tensors."
-_LOWERED = (
-    "an op that takes a Scalar runs as its Tensor form: it may word an error differently, and a "
-    "number that does not fit the tensor's dtype may wrap or become infinite where ATen threw"
-)
-_LOWERED_OUT = "an `out` tensor that a Scalar op resizes takes the strides of the functional result"
+_POSITIONS = ("dim", "dim0", "dim1", "start_dim", "end_dim", "index", "start")
 
 
 def form_of(call: Call, unit: Unit) -> Form | None:
@@ -50,32 +48,50 @@ def call_op(
         advice = "Use another op, or raise --target if a later release has this one."
         yield manual(call, f"aten::{form.schema.key} {why}", advice)
         return
-    if problem := _bad_operand(form, operands):
+    passed = {each.name: node for each, node in zip(form.parameters, operands, strict=False)}
+    generator = passed.get("generator")
+    has_generator = bool(generator and generator.written.type.template != "std::nullopt_t")
+    if has_generator and (problem := missing_generator(unit)):
         yield manual(call, *problem)
         return
     given = [_given(each) for each in operands]
     needs_reference = bool(form.schema.outs or form.schema.is_in_place) and not _is_discarded(call)
-    if native := native_name(form, given, unit.surface, needs_reference=needs_reference):
-        yield _rewrite(call, native, operands, unit, first)
+    native = native_name(form, given, unit.surface, needs_reference=needs_reference)
+    if native and not _may_raise_index_error(passed):
+        yield from call_op_helper(call, native, operands, unit, first=first)
         return
     try:
-        wrapper = wrap(form, catalog(unit.torch_include))
+        wrapper = wrap(form, catalog(unit.torch_include), takes_generator=has_generator)
     except CannotPort as error:
         yield manual(call, f"aten::{form.schema.key} cannot be called: {error}", _IN_PYTHON)
         return
-    known = _known(form, operands)
+    known = _known(form, passed)
     if not wrapper.lowering.covers(known):
         why = f"aten::{form.schema.key} can be lowered only for some literal arguments, not these"
         yield manual(call, why, _IN_PYTHON)
         return
     name = f"stable_compat::{wrapper.name}"
     yield _rewrite(call, name, operands, unit, first, Helper(wrapper.identity, wrapper.code))
+    yield change(call, differences.INNER_ERROR)
     if difference := wrapper.lowering.difference(known):
         yield change(call, f"{form.name} takes a Scalar and is computed another way: {difference}")
     if form.schema.scalars:
-        yield change(call, _LOWERED)
+        yield change(call, differences.LOWERED)
+        yield change(call, differences.LOWERED_CHECKS)
+        if not all(known.values()):
+            yield change(call, differences.ANY_NUMBER)
         if form.schema.outs:
-            yield change(call, _LOWERED_OUT)
+            yield change(call, differences.LOWERED_OUT)
+
+
+def call_wrapper(
+    call: Call, key: str, operands: Operands, unit: Unit, *, first: Node | None = None
+) -> Iterator[Finding]:
+    """Replaces `call` with the generated wrapper of an op that takes no Scalar."""
+    wrapper = wrap(form_named(key, unit), catalog(unit.torch_include))
+    helper = Helper(wrapper.identity, wrapper.code)
+    yield _rewrite(call, f"stable_compat::{wrapper.name}", operands, unit, first, helper)
+    yield change(call, differences.INNER_ERROR)
 
 
 def call_helper(
@@ -83,6 +99,14 @@ def call_helper(
 ) -> Finding:
     """Replaces `call` with a function that is not generated."""
     return _rewrite(call, name, operands, unit, first)
+
+
+def call_op_helper(
+    call: Call, name: str, operands: Operands, unit: Unit, *, first: Node | None = None
+) -> Iterator[Finding]:
+    """`call_helper` for a function that runs an ATen op, and so can fail inside ATen."""
+    yield _rewrite(call, name, operands, unit, first)
+    yield change(call, differences.INNER_ERROR)
 
 
 def _rewrite(
@@ -96,17 +120,10 @@ def _rewrite(
     return fix(edit, at=call, helpers=helpers, preference=len(helpers))
 
 
-def _bad_operand(form: Form, operands: Sequence[Node]) -> tuple[str, str] | None:
-    for parameter, operand in zip(form.parameters, operands, strict=False):
-        given = operand.written.type.template
-        if parameter.type == "Generator?" and given != "std::nullopt_t":
-            return (
-                "a generator cannot be passed through the stable ABI",
-                "Draw the random numbers in Python and pass them in as a tensor.",
-            )
-        if parameter in form.schema.scalars and given.endswith("complex"):
-            return "a complex number cannot be passed as a Scalar", "Pass it as a 0-dim tensor."
-    return None
+def _may_raise_index_error(passed: Mapping[str, Node]) -> bool:
+    """True if a dim or an index is chosen at run time. torch's wrappers lose the error's type."""
+    positions = (passed[name].bare for name in _POSITIONS if name in passed)
+    return any(each.type.is_integer and each.value is None for each in positions)
 
 
 def _given(operand: Node) -> Given:
@@ -123,15 +140,27 @@ def _is_discarded(call: Call) -> bool:
     return parent is not None and parent.kind.endswith("_STMT") and parent.kind != "RETURN_STMT"
 
 
-def _known(form: Form, operands: Sequence[Node]) -> Known:
-    passed = {each.name: node for each, node in zip(form.parameters, operands, strict=False)}
+def _known(form: Form, passed: Mapping[str, Node]) -> Known:
     return {
         each.name: _facts(passed[each.name].bare) if each.name in passed else _default_facts(each)
         for each in form.schema.scalars
     }
 
 
+def _unwrapped(number: Node) -> Node:
+    """The number inside `Scalar(1)` or `std::optional<Scalar>(1)`."""
+    while number.type.name in ("c10::Scalar", "std::optional<c10::Scalar>"):
+        if number.kind == "CXX_FUNCTIONAL_CAST_EXPR":
+            number = number.children[-1].bare
+        elif number.call and number.call.form == "constructor" and len(number.call.args) == 1:
+            number = number.call.args[0].bare
+        else:
+            break
+    return number
+
+
 def _facts(number: Node) -> frozenset[float | str]:
+    number = _unwrapped(number)
     kind = number.type
     if kind.template == "std::nullopt_t":
         return frozenset(["none"])

@@ -13,25 +13,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Name, Unit, fix, keep, manual, on_call, on_name, replace
+from migrator.api import Call, Finding, Name, Unit, fix, keep, on_call, on_name, replace
 
 _MEMBERS = (
-    *("to", "toBool", "toInt", "toLong", "toFloat", "toDouble"),
-    *("isBoolean", "isIntegral", "isFloatingPoint", "operator-", "operator="),
+    *("Scalar", "operator-", "operator=", "to", "toBool", "toByte", "toChar", "toShort", "toInt"),
+    *("toLong", "toHalf", "toBFloat16", "toFloat", "toDouble", "toComplexFloat", "toComplexDouble"),
+    *("isBoolean", "isIntegral", "isFloatingPoint", "isComplex"),
 )
 
 
 @on_name("Scalar")
 def port_type(name: Name, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(name, "stable_compat::Scalar"))
-
-
-@on_call("c10::Scalar::Scalar")
-def keep_construction(call: Call, unit: Unit) -> Iterator[Finding]:
-    if call.args and call.args[0].type.template == "c10::complex":
-        yield manual(call, "a complex number cannot be a Scalar here", "Use a 0-dim tensor.")
-    else:
-        yield keep(call)
 
 
 @on_call(*(f"c10::Scalar::{name}" for name in _MEMBERS))

@@ -21,7 +21,9 @@ def applied(call: Call, name: str, operands: Operands, first: Node | None, unit:
         held += "_"
     listed = _listed(call, [held if each is first else each for each in operands], unit)
     value = as_argument(first, call)
-    return f"[&](auto&& {held}) -> decltype(auto) {{ return {name}({listed}); }}({value})"
+    # A reference to any other operand could be to a temporary that ends with the lambda.
+    result = " -> decltype(auto)" if first is operands[0] else ""
+    return f"[&](auto&& {held}){result} {{ return {name}({listed}); }}({value})"
 
 
 def as_argument(operand: Node | str, call: Call) -> str:

@@ -1,7 +1,7 @@
 """Ports the tensor methods that have no schema of their own: `contiguous`, `cpu`, `item`.
 
-`torch::stable::contiguous` always calls the dispatcher. The helper, like ATen, returns a
-contiguous tensor at once.
+`torch::stable::contiguous` always calls the dispatcher. With `--fast-calls` a helper is used that,
+like ATen, returns a contiguous tensor at once.
 
 Before:
 
@@ -10,7 +10,7 @@ Before:
 After:
 
     auto first = stable_compat::item<float>(torch::stable::to(
-        stable_compat::contiguous(x), torch::headeronly::DeviceType::CPU));
+        torch::stable::contiguous(x), torch::headeronly::DeviceType::CPU));
 """
 
 from __future__ import annotations
@@ -18,24 +18,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.api import Call, Finding, Unit, on_call
-from migrator_rules.aten.calls import call_helper, call_op, form_named
+from migrator_rules.aten.calls import call_op, call_op_helper, form_named
 
 
 @on_call("at::Tensor::contiguous")
 def port_contiguous(call: Call, unit: Unit) -> Iterator[Finding]:
     if not call.args:
-        yield call_helper(call, "stable_compat::contiguous", call.operands, unit)
+        namespace = "stable_compat" if unit.fast_calls else "torch::stable"
+        yield from call_op_helper(call, f"{namespace}::contiguous", call.operands, unit)
 
 
 @on_call("at::Tensor::cpu", "at::Tensor::cuda")
 def port_move(call: Call, unit: Unit) -> Iterator[Finding]:
     device = f"torch::headeronly::DeviceType::{call.name.upper()}"
-    yield call_helper(call, "torch::stable::to", [*call.operands, device], unit)
+    yield from call_op_helper(call, "torch::stable::to", [*call.operands, device], unit)
 
 
 @on_call("at::Tensor::toType")
 def port_cast(call: Call, unit: Unit) -> Iterator[Finding]:
-    yield call_helper(call, "torch::stable::to", call.operands, unit, first=call.receiver)
+    yield from call_op_helper(call, "torch::stable::to", call.operands, unit, first=call.receiver)
 
 
 @on_call("at::Tensor::to")
@@ -49,4 +50,4 @@ def port_to_dtype_of(call: Call, unit: Unit) -> Iterator[Finding]:
 @on_call("at::Tensor::item")
 def port_item(call: Call, unit: Unit) -> Iterator[Finding]:
     helper = f"item<{call.template_span}>" if call.template_span else "item_number"
-    yield call_helper(call, f"stable_compat::{helper}", call.operands, unit)
+    yield from call_op_helper(call, f"stable_compat::{helper}", call.operands, unit)

@@ -16,7 +16,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.api import Call, Finding, Name, Unit, fix, keep, on_call, on_name, replace
-from migrator_rules.aten.calls import call_helper
+from migrator_rules.aten.calls import call_op_helper, call_wrapper
 
 _HELPERS = {"index": "stable_compat::index_get", "index_put_": "stable_compat::index_set"}
 _NAMES = ("Slice", "None", "Ellipsis", "EllipsisIndexType", "TensorIndex")
@@ -26,15 +26,19 @@ _NAMES = ("Slice", "None", "Ellipsis", "EllipsisIndexType", "TensorIndex")
 def port_subscript(call: Call, unit: Unit) -> Iterator[Finding]:
     tensor, index = call.operands
     if not index.type.is_integer:
-        yield call_helper(call, "stable_compat::subscript", call.operands, unit, first=tensor)
+        name = "stable_compat::subscript"
+        yield from call_op_helper(call, name, call.operands, unit, first=tensor)
+    elif index.bare.value is None:  # torch's own wrapper would lose the IndexError
+        yield from call_wrapper(call, "select.int", [tensor, "0", index], unit, first=tensor)
     else:
-        yield call_helper(call, "torch::stable::select", [tensor, "0", index], unit, first=tensor)
+        yield from call_op_helper(call, "torch::stable::select", [tensor, "0", index], unit)
 
 
 @on_call("at::Tensor::index", "at::Tensor::index_put_")
 def port_index_list(call: Call, unit: Unit) -> Iterator[Finding]:
     if "TensorIndex" in call.callee.params[0].type.name:
-        yield call_helper(call, _HELPERS[call.name], call.operands, unit, first=call.receiver)
+        name = _HELPERS[call.name]
+        yield from call_op_helper(call, name, call.operands, unit, first=call.receiver)
 
 
 @on_call("at::indexing::Slice::Slice", "at::indexing::TensorIndex::TensorIndex")

@@ -10,7 +10,7 @@ Before:
 After:
 
     stable_compat::copy_(
-        torch::stable::select(out, 0, i), stable_compat::add(stable_compat::mul(x, 2), y));
+        stable_compat::select(out, 0, i), stable_compat::add(stable_compat::mul(x, 2), y));
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.api import Call, Finding, Unit, keep, on_call
-from migrator_rules.aten.calls import call_helper, call_op, form_named
+from migrator_rules.aten.calls import call_op, call_op_helper, form_named
 
 _UNARY = {"-": "neg", "~": "bitwise_not"}
 _BINARY = {
@@ -52,10 +52,11 @@ def port_binary(call: Call, unit: Unit) -> Iterator[Finding]:
         overload = "Tensor" if right.type.is_tensor else "Scalar"
         yield from call_op(call, form_named(f"{_BINARY[symbol]}.{overload}", unit), call.args, unit)
     elif symbol in _FILLED:
-        yield call_helper(call, f"stable_compat::{_FILLED[symbol]}", call.args, unit)
+        yield from call_op_helper(call, f"stable_compat::{_FILLED[symbol]}", call.args, unit)
     else:
+        # GCC and MSVC evaluate an operator's right operand first, which the swap must not change.
         form = form_named(f"{_BINARY[_MIRRORED.get(symbol, symbol)]}.Scalar", unit)
-        yield from call_op(call, form, [right, left], unit)
+        yield from call_op(call, form, [right, left], unit, first=right)
 
 
 @on_call("at::Tensor::operator-", "at::Tensor::operator~")

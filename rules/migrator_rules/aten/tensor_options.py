@@ -1,7 +1,7 @@
 """Replaces `TensorOptions` with a small value type that has the same setters.
 
-Chains, variables and parameters keep their shape. `requires_grad(true)` needs a person, since
-only the `torch::` factories obey it.
+Chains, variables and parameters keep their shape. Only the `torch::` factories obey
+`requires_grad(true)`, so it is ported where it stands in the call of one.
 
 Before:
 
@@ -19,7 +19,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.api import Call, Finding, Name, Unit, fix, keep, manual, on_call, on_name, replace
-from migrator_rules.aten.calls import call_helper
+from migrator_rules.aten.calls import call_helper, form_of
 
 _TYPE = "stable_compat::TensorOptions"
 _OLD_TYPE = "at::DeprecatedTypeProperties"
@@ -84,11 +84,41 @@ def port_device_index(call: Call, unit: Unit) -> Iterator[Finding]:
 
 @on_call("c10::TensorOptions::requires_grad", "c10::requires_grad")
 def port_requires_grad(call: Call, unit: Unit) -> Iterator[Finding]:
-    if call.args and call.args[0].bare.value == 0:
+    is_chain_start = call.receiver is None and not call.args  # its default is true
+    wanted = call.args[0].bare.value if call.args else 1 if is_chain_start else None
+    factory = _factory_given(call)
+    if wanted == 0 or (wanted is not None and factory):
         yield fix(replace(call, f"{call.receiver}" if call.receiver else f"{_TYPE}()"))
     else:
         yield manual(
             call,
             "options cannot carry requires_grad through the stable ABI",
-            "Leave it out here, and call set_requires_grad() on the new tensor.",
+            "Set it to a constant in the call of a torch:: factory, or leave it out here and call "
+            "set_requires_grad() on the new tensor.",
         )
+    if wanted and factory:
+        yield fix(replace(factory, f"stable_compat::new_leaf({factory}, /*requires_grad=*/true)"))
+
+
+def _factory_given(setter: Call) -> Call | None:
+    """The `torch::` factory whose options are the chain that `setter` is a link of."""
+    for node in setter.node.ancestors():
+        if node.kind in ("UNEXPOSED_EXPR", "PAREN_EXPR", "MEMBER_REF_EXPR"):
+            continue
+        if not node.call or node.call.name == "requires_grad":
+            return None
+        if not node.call.qualified.startswith("c10::TensorOptions::"):
+            return node.call if _is_torch_factory(node.call) else None
+    return None
+
+
+def _is_torch_factory(call: Call) -> bool:
+    return call.qualified == f"torch::{call.name}" and call.argument("options") is not None
+
+
+@on_call("torch::*sparse*", "torch::_to_copy")
+def cut_history(call: Call, unit: Unit) -> Iterator[Finding]:
+    """These ops pass gradients on to their inputs, but their `torch::` forms return a leaf."""
+    if call.qualified == f"torch::{call.name}" and call.callee.is_legacy and form_of(call, unit):
+        if not any(each.name == "requires_grad" for each in call.node.walk()):
+            yield fix(replace(call, f"stable_compat::new_leaf({call}, /*requires_grad=*/false)"))

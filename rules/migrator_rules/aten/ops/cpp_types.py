@@ -8,6 +8,7 @@ from typing import NamedTuple
 from migrator_rules.aten.ops.schema import Argument
 
 TENSOR = "torch::stable::Tensor"
+GENERATOR = "torch::stable::Generator"
 OPTIONS = "TensorOptions"  # stands for a schema's dtype, layout, device and pin_memory together
 _ARRAY = "torch::headeronly::HeaderOnlyArrayRef"
 

@@ -36,12 +36,26 @@ class Lowering:
 
 
 def lower(form: Form, catalog: Catalog) -> Lowering | None:
+    lowering, schema = _lower(form, catalog), form.schema
+    if lowering is None:
+        return None
+    expression = lowering.expression
+    flags = {
+        "in_place": schema.is_in_place,
+        "is_functional": not (schema.is_in_place or schema.outs),
+    }
+    for name, value in flags.items():
+        expression = expression.replace(f"${name}", f"/*{name}=*/{str(value).lower()}")
+    return replace(lowering, expression=expression)
+
+
+def _lower(form: Form, catalog: Catalog) -> Lowering | None:
     schema = form.schema
     if row := _rows().get(schema.key + "()"):
         return _from_row(row, form)
     row = _rows().get(schema.name) or _rows().get(schema.name.removesuffix("_"))
-    if row and not schema.outs and (twin := _tensor_twin(schema, catalog)):
-        return _ROUTES[row["route"]](form, twin)
+    if row and not schema.outs and (overload := _tensor_overload(schema, catalog)):
+        return replace(_ROUTES[row["route"]](form, overload), differs=row.get("differs", ""))
     if schema.outs or schema.is_in_place:
         return _stored(schema, catalog)
     return None
@@ -81,25 +95,25 @@ def _matches(cases: tuple[Case, ...], known: Known) -> bool:
     )
 
 
-def _tensor_twin(schema: Schema, catalog: Catalog) -> Schema | None:
+def _tensor_overload(schema: Schema, catalog: Catalog) -> Schema | None:
     """The overload that takes a tensor wherever `schema` takes a Scalar."""
     wanted = [
         each.type.replace("Scalar", "Tensor") if each in schema.scalars else each.type
         for each in schema.arguments
     ]
-    for twin in catalog.overloads(schema.name):
-        if [each.type for each in twin.arguments] == wanted and not twin.outs:
-            return twin
+    for overload in catalog.overloads(schema.name):
+        if [each.type for each in overload.arguments] == wanted and not overload.outs:
+            return overload
     return None
 
 
 def _stored(schema: Schema, catalog: Catalog) -> Lowering | None:
     """An in-place or `out` form, as the functional form and a copy."""
-    functional = _functional_twin(schema, catalog)
-    lowered = lower(next(forms(functional, catalog)), catalog) if functional else None
+    functional = _functional_overload(schema, catalog)
+    lowered = _lower(next(forms(functional, catalog)), catalog) if functional else None
     if lowered is None:
         return None
-    result = lowered.expression
+    result = lowered.expression.replace("$in_place", "/*in_place=*/false")
     if schema.is_in_place:
         return replace(lowered, expression=f"stable_compat::write_back(self, {result})")
     if catalog.is_derived(schema):
@@ -107,30 +121,30 @@ def _stored(schema: Schema, catalog: Catalog) -> Lowering | None:
     return replace(lowered, expression=f"stable_compat::write_out({schema.outs[0].name}, {result})")
 
 
-def _functional_twin(schema: Schema, catalog: Catalog) -> Schema | None:
+def _functional_overload(schema: Schema, catalog: Catalog) -> Schema | None:
     wanted = [(each.name, each.type) for each in schema.inputs]
-    for twin in catalog.overloads(schema.name.removesuffix("_")):
-        same = [(each.name, each.type) for each in twin.arguments] == wanted
-        if same and len(twin.returns) == 1 and not twin.is_in_place:
-            return twin
+    for overload in catalog.overloads(schema.name.removesuffix("_")):
+        same = [(each.name, each.type) for each in overload.arguments] == wanted
+        if same and len(overload.returns) == 1 and not overload.is_in_place:
+            return overload
     return None
 
 
-def _as_operand(form: Form, twin: Schema) -> Lowering:
+def _as_operand(form: Form, overload: Schema) -> Lowering:
     arguments = ", ".join(passed_arguments(form))
     return Lowering(
-        f'stable_compat::number_op("aten::{twin.name}", "{twin.overload}", {arguments})'
+        f'stable_compat::number_op("aten::{overload.name}", "{overload.overload}", {arguments})'
     )
 
 
-def _as_value(form: Form, twin: Schema) -> Lowering:
+def _as_value(form: Form, overload: Schema) -> Lowering:
     tensors = {
         each.name: f"stable_compat::number_tensor({each.name})" for each in form.schema.scalars
     }
-    return Lowering(dispatcher_call(twin, passed_arguments(form, tensors)))
+    return Lowering(dispatcher_call(overload, passed_arguments(form, tensors)))
 
 
-def _as_promoted(form: Form, twin: Schema) -> Lowering:
+def _as_promoted(form: Form, overload: Schema) -> Lowering:
     schema = form.schema
     operands = [each.name for each in schema.arguments if each.type == "Tensor"]
     like = operands[-1]  # `where` may have only its condition, whose bool any number outranks
@@ -139,11 +153,12 @@ def _as_promoted(form: Form, twin: Schema) -> Lowering:
         each.name: f"stable_compat::number_as({operands[0]}, dtype, {each.name})"
         for each in schema.scalars
     }
+    tensors |= {name: f"torch::stable::to({name}, dtype)" for name in operands[1:]}
     start = (
         "torch::headeronly::ScalarType::Bool" if like == "condition" else f"{like}.scalar_type()"
     )
     return Lowering(
-        dispatcher_call(twin, passed_arguments(form, tensors)),
+        dispatcher_call(overload, passed_arguments(form, tensors)),
         (f"const auto dtype = stable_compat::number_dtype({start}, {{{numbers}}})",),
     )
 

@@ -6,7 +6,8 @@ C++ picks the same overload as before.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING
 from migrator.api import CannotPort
 from migrator_rules.aten.ops.boxing import dispatcher_call, passed_arguments
 from migrator_rules.aten.ops.cpp_types import (
+    GENERATOR,
     RETURNED,
     STABLE,
     TENSOR,
@@ -27,12 +29,7 @@ from migrator_rules.aten.ops.schema import Argument, Catalog, Schema
 if TYPE_CHECKING:
     from jinja2 import Template
 
-# Direct C shims, whose native wrappers cannot take a const tensor or a temporary.
-_SHORTCUTS = {
-    "narrow": "torch::stable::narrow(handle, dim, start, length)",
-    "zero_": "torch::stable::zero_(handle)",
-    "copy_": "torch::stable::copy_(handle, src, non_blocking)",
-}
+_GENERATOR_PIN = "0x020d000000000000"  # torch 2.13
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,8 @@ class Wrapper:
     lowering: Lowering
 
 
-def wrap(form: Form, catalog: Catalog) -> Wrapper:
+def wrap(form: Form, catalog: Catalog, *, takes_generator: bool = False) -> Wrapper:
+    """Without `takes_generator`, a generator parameter takes only `std::nullopt`."""
     schema = form.schema
     _check_types(schema)
     lowering = _body(form, catalog)
@@ -60,11 +58,14 @@ def wrap(form: Form, catalog: Catalog) -> Wrapper:
     code = _template().render(
         form=form,
         returned=returned,
-        parameters=[_declaration(each) for each in form.parameters],
+        parameters=_declarations(form.parameters, takes_generator),
         statements=statements,
     )
     identity = f"{form.name}.{schema.overload or 'default'}"
-    return Wrapper(form.name, identity + ".spelled" * form.spells_out_options, code, lowering)
+    identity += ".spelled" * form.spells_out_options + ".generator" * takes_generator
+    if takes_generator:
+        code = f"#if TORCH_FEATURE_VERSION >= {_GENERATOR_PIN}\n{code}\n#endif"
+    return Wrapper(form.name, identity, code, lowering)
 
 
 def _check_types(schema: Schema) -> None:
@@ -82,8 +83,6 @@ def _check_types(schema: Schema) -> None:
 
 def _body(form: Form, catalog: Catalog) -> Lowering:
     schema = form.schema
-    if schema.key in _SHORTCUTS:
-        return Lowering(_SHORTCUTS[schema.key], ("auto handle = self",))
     if not schema.scalars:
         return Lowering(dispatcher_call(schema, passed_arguments(form)))
     if lowering := lower(form, catalog):
@@ -96,6 +95,18 @@ def _written_argument(result: Argument, schema: Schema) -> str | None:
     if "!" not in result.alias:
         return None
     return next((each.name for each in schema.arguments if each.alias == result.alias), None)
+
+
+def _declarations(parameters: Sequence[Argument], takes_generator: bool) -> list[str]:
+    if not takes_generator:
+        return [_declaration(each) for each in parameters]
+    # No default up to the generator, so that a call without one has a single candidate.
+    at = [each.type for each in parameters].index("Generator?")
+    return [
+        *(_declaration(replace(each, default=None)) for each in parameters[:at]),
+        f"const std::optional<{GENERATOR}>& {parameters[at].name}",
+        *map(_declaration, parameters[at + 1 :]),
+    ]
 
 
 def _declaration(parameter: Argument) -> str:

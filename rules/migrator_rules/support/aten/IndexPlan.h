@@ -10,8 +10,10 @@ struct IndexPlan {
     for (const auto& index : indices) {
       unnamed -= dims_used(index);
     }
-    STD_TORCH_CHECK(
-        unnamed >= 0, "too many indices for tensor of dimension ", self.dim());
+    if (unnamed < 0) {
+      throw std::out_of_range(
+          "too many indices for tensor of dimension " + std::to_string(self.dim()));
+    }
     for (const auto& index : indices) {
       apply(unwrapped(index), unnamed);
       ++place_;
@@ -53,16 +55,7 @@ struct IndexPlan {
     }
     switch (index.kind) {
       case Kind::Position:
-        STD_TORCH_CHECK(
-            -view.size(dim_) <= index.number && index.number < view.size(dim_),
-            "index ",
-            index.number,
-            " is out of bounds for dimension ",
-            place_,
-            " with size ",
-            view.size(dim_));
-        view = torch::stable::select(view, dim_, index.number);
-        return;
+        return select_at(index.number);
       case Kind::Range:
         narrow_to(index.range);
         return skip(1);
@@ -81,8 +74,25 @@ struct IndexPlan {
     }
   }
 
+  // The size is read only after a failure: reading fixes a symbolic size to its value.
+  void select_at(int64_t position) {
+    try {
+      view = stable_compat::tensor_op("aten::select", "int", view, dim_, position);
+    } catch (const std::exception&) {
+      const int64_t size = view.size(dim_);
+      if (-size <= position && position < size) {
+        throw;
+      }
+      throw std::out_of_range(
+          "index " + std::to_string(position) + " is out of bounds for dimension " +
+          std::to_string(place_) + " with size " + std::to_string(size));
+    }
+  }
+
   void narrow_to(const stable_compat::indexing::Slice& range) {
-    STD_TORCH_CHECK(range.step > 0, "step must be greater than zero");
+    if (range.step <= 0) {
+      throw std::invalid_argument("step must be greater than zero");
+    }
     if (range.start || range.stop || range.step != 1) {
       view = stable_compat::tensor_op(
           "aten::slice", "Tensor", view, dim_, range.start, range.stop, range.step);

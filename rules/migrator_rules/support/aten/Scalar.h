@@ -1,6 +1,11 @@
-// A real number that remembers whether it was a bool, an integer or a
-// floating-point value, because type promotion depends on that.
+// A number that remembers whether it was a bool, an integer, a floating-point
+// or a complex value, because type promotion depends on that.
 class Scalar {
+  template <typename T>
+  static constexpr bool is_complex =
+      std::is_same_v<T, torch::headeronly::complex<float>> ||
+      std::is_same_v<T, torch::headeronly::complex<double>>;
+
  public:
   Scalar() = default;
   template <typename T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
@@ -17,6 +22,13 @@ class Scalar {
   Scalar(torch::headeronly::Half value) : Scalar(static_cast<float>(value)) {}
   Scalar(torch::headeronly::BFloat16 value)
       : Scalar(static_cast<float>(value)) {}
+  template <typename T>
+  Scalar(torch::headeronly::complex<T> value)
+      : kind_(NumberKind::Complex), real_(value.real()), imag_(value.imag()) {}
+  template <
+      typename T,
+      std::enable_if_t<std::is_enum_v<T> && std::is_convertible_v<T, int>, int> = 0>
+  Scalar(T enumerator) : Scalar(+enumerator) {}
 
   stable_compat::NumberKind kind() const {
     return kind_;
@@ -26,6 +38,9 @@ class Scalar {
   }
   bool isFloatingPoint() const {
     return kind_ == NumberKind::Floating;
+  }
+  bool isComplex() const {
+    return kind_ == NumberKind::Complex;
   }
   bool isIntegral(bool includeBool) const {
     return kind_ == NumberKind::Integer || (includeBool && isBoolean());
@@ -39,22 +54,37 @@ class Scalar {
   // Throws on overflow, as ATen does. Negative integers wrap into unsigned types.
   template <typename T>
   T to() const {
-    using Limits = std::numeric_limits<T>;
-    if constexpr (!std::is_same_v<T, bool>) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return real_ != 0 || imag_ != 0;
+    } else if constexpr (is_complex<T>) {
+      using Part = typename T::value_type;
+      return T(Scalar(real_).to<Part>(), Scalar(imag_).to<Part>());
+    } else {
+      using Limits = std::numeric_limits<T>;
       const auto high = static_cast<double>(Limits::max());
-      const bool wraps = !Limits::is_signed && !isFloatingPoint();
+      const bool wraps = !Limits::is_signed && isIntegral(true);
       const auto low = wraps ? -high : static_cast<double>(Limits::lowest());
+      const bool fits = (low <= real_ && real_ <= high) ||
+          (Limits::has_infinity && !std::isfinite(real_));
       STD_TORCH_CHECK(
-          (low <= real_ && real_ <= high) ||
-              (Limits::has_infinity && !std::isfinite(real_)),
+          fits && imag_ == 0,
           "value cannot be converted to type ",
           type_name<T>(),
           " without overflow");
+      return isIntegral(true) ? static_cast<T>(integer_) : static_cast<T>(real_);
     }
-    return isFloatingPoint() ? static_cast<T>(real_) : static_cast<T>(integer_);
   }
   bool toBool() const {
     return to<bool>();
+  }
+  uint8_t toByte() const {
+    return to<uint8_t>();
+  }
+  int8_t toChar() const {
+    return to<int8_t>();
+  }
+  int16_t toShort() const {
+    return to<int16_t>();
   }
   int toInt() const {
     return to<int>();
@@ -66,9 +96,24 @@ class Scalar {
     return to<float>();
   }
   double toDouble() const {
-    return real_;
+    return to<double>();
+  }
+  torch::headeronly::Half toHalf() const {
+    return to<torch::headeronly::Half>();
+  }
+  torch::headeronly::BFloat16 toBFloat16() const {
+    return to<torch::headeronly::BFloat16>();
+  }
+  torch::headeronly::complex<float> toComplexFloat() const {
+    return to<torch::headeronly::complex<float>>();
+  }
+  torch::headeronly::complex<double> toComplexDouble() const {
+    return {real_, imag_};
   }
   Scalar operator-() const {
+    if (isComplex()) {
+      return -toComplexDouble();
+    }
     return isFloatingPoint() ? Scalar(-real_) : Scalar(-integer_);
   }
 
@@ -91,4 +136,5 @@ class Scalar {
   NumberKind kind_ = NumberKind::Integer;
   int64_t integer_ = 0;
   double real_ = 0;
+  double imag_ = 0;
 };

@@ -1,58 +1,9 @@
-// self + alpha * other. ATen's `add` takes a Scalar, which cannot cross the
-// stable ABI, so floats go through `subtract` and integers through `sum`.
+// self + alpha * other.
 inline torch::stable::Tensor add_tensors(
     const torch::stable::Tensor& self,
     const torch::stable::Tensor& other,
     const stable_compat::Scalar& alpha) {
-  using torch::headeronly::ScalarType;
-  using torch::stable::Tensor;
-  const auto left = stable_compat::number_kind(self);
-  const auto right = stable_compat::number_kind(other);
-  const auto kind = left < right ? right : left;
-  STD_TORCH_CHECK(
-      !alpha.isBoolean() || kind == NumberKind::Bool,
-      "Boolean alpha only supported for Boolean results.");
-  if (kind >= NumberKind::Floating) {
-    // `subtract` runs the kernel of `add`, but refuses a bool operand.
-    return torch::stable::subtract(
-        left == NumberKind::Bool ? torch::stable::to(self, ScalarType::Byte)
-                                 : self,
-        right == NumberKind::Bool ? torch::stable::to(other, ScalarType::Byte)
-                                  : other,
-        -alpha.toDouble());
-  }
-  STD_TORCH_CHECK(
-      !alpha.isFloatingPoint(),
-      "For integral input tensors, argument alpha must not be a floating point number.");
-  const auto dtype =
-      stable_compat::call_op<ScalarType>("aten::result_type", "Tensor", self, other);
-  const Tensor& like = self.is_cpu() ? other : self;
-  const auto term = [&](const Tensor& operand) {
-    const auto cast = torch::stable::to(operand, dtype);
-    if (like.is_cpu() || !cast.is_cpu() || cast.dim() > 0) {
-      return cast;
-    }
-    // Only `add` takes a 0-dim CPU operand beside another device.
-    return stable_compat::tensor_op(
-        "aten::fill_", "Tensor", torch::stable::new_empty(like, {}, dtype), cast);
-  };
-  std::vector<Tensor> terms{term(self), term(other)};
-  if (alpha.toDouble() != 1) {
-    const auto factor = stable_compat::number_as(like, dtype, alpha);
-    terms[1] = stable_compat::tensor_op("aten::mul", "Tensor", terms[1], factor);
-  }
-  terms = stable_compat::call_op<std::vector<Tensor>>(
-      "aten::broadcast_tensors", "", terms);
-  const int64_t first = 0;
-  const auto total = torch::stable::sum(
-      stable_compat::tensor_op("aten::stack", "", terms, first),
-      torch::headeronly::IntHeaderOnlyArrayRef(first),
-      false,
-      dtype);
-  if (self.is_contiguous() && other.is_contiguous()) {
-    return total;
-  }
-  // Any elementwise op lays out its result as `add` does.
-  auto result = stable_compat::tensor_op("aten::bitwise_or", "Tensor", self, other);
-  return torch::stable::copy_(result, total);
+  return stable_compat::is_sparse_layout(self) || stable_compat::is_sparse_layout(other)
+      ? stable_compat::add_sparse(self, other, alpha)
+      : stable_compat::add_dense(self, other, alpha);
 }

@@ -20,13 +20,16 @@ inline void addmm_into(
   } else if (stable_compat::is_plain_addmm(mat1, beta, alpha)) {
     stable_compat::tensor_op(
         "aten::linear", "out", mat1, t(mat2), std::make_optional(self), out);
-  } else if (beta.toDouble() == 0 && alpha.toDouble() == 1) {
+  } else if (
+      stable_compat::equals_number(beta, 0) && stable_compat::equals_number(alpha, 1) &&
+      self.scalar_type() == mat1.scalar_type()) {
     stable_compat::tensor_op("aten::mm", "out", mat1, mat2, out);
+    stable_compat::tensor_op("aten::expand_as", "", self, out); // only checks the sizes
   } else {
-    // The `out` form, because autocast leaves it alone, as it does addmm_.
-    const auto product = torch::stable::new_empty(mat1, {0});
-    stable_compat::tensor_op("aten::mm", "out", mat1, mat2, product);
+    const bool is_functional = false, sums_batches = false;
     stable_compat::write_out(
-        out, stable_compat::add_product(self, product, beta, alpha));
+        out,
+        stable_compat::add_matmul(
+            "aten::mm", is_functional, sums_batches, self, mat1, mat2, beta, alpha));
   }
 }

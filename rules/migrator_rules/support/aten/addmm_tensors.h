@@ -10,6 +10,6 @@ inline torch::stable::Tensor addmm_tensors(
     return stable_compat::tensor_op(
         "aten::linear", "", mat1, weight, std::make_optional(self));
   }
-  const auto product = stable_compat::tensor_op("aten::mm", "", mat1, mat2);
-  return stable_compat::add_product(self, product, beta, alpha);
+  return stable_compat::add_matmul(
+      "aten::mm", /*is_functional=*/true, /*sums_batches=*/false, self, mat1, mat2, beta, alpha);
 }

@@ -4,7 +4,7 @@ template <typename... Results, typename... Args>
 auto call_op(const char* name, const char* overload, const Args&... args) {
   std::array<StableIValue, sizeof...(Args) + sizeof...(Results)> stack{
       torch::stable::detail::from(args)...};
-  stable_compat::check_shim(
+  stable_compat::check_op(
       torch_call_dispatcher(name, overload, stack.data(), TORCH_ABI_VERSION),
       name);
   if constexpr (sizeof...(Results) == 1) {

@@ -4,8 +4,13 @@ inline torch::stable::Tensor fill_number(
     const torch::stable::Tensor& self,
     const stable_compat::Scalar& number) {
   using torch::headeronly::ScalarType;
+  if (number.kind() == NumberKind::Complex &&
+      stable_compat::number_kind(self) != NumberKind::Complex) {
+    const bool is_bool = self.scalar_type() == ScalarType::Bool;
+    return torch::stable::fill_(self, is_bool ? number.toBool() : number.toDouble());
+  }
   if (number.isFloatingPoint() ||
-      (number.fitsDouble() && number.toDouble() >= 0)) {
+      (number.isIntegral(true) && number.fitsDouble() && number.toLong() >= 0)) {
     return torch::stable::fill_(self, number.toDouble());
   }
   const auto dtype = self.scalar_type();

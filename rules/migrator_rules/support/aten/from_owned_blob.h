@@ -5,8 +5,11 @@ inline torch::stable::Tensor from_owned_blob(
     torch::headeronly::IntHeaderOnlyArrayRef strides,
     std::function<void(void*)> deleter,
     const stable_compat::TensorOptions& options = {}) {
-  return torch::stable::from_blob(
-      data, sizes, strides, options.device(), options.dtype(), deleter);
+  return stable_compat::for_blob(data, sizes)
+      .strides(strides)
+      .deleter(std::move(deleter))
+      .options(options)
+      .make_tensor();
 }
 
 inline torch::stable::Tensor from_owned_blob(

@@ -8,22 +8,23 @@ inline torch::stable::Tensor index_add_into(
   STD_TORCH_CHECK(
       index.dim() <= 1 && stable_compat::number_kind(index) == NumberKind::Integer,
       "index_add_(): Index is supposed to be a vector of integers");
+  // `expand_as` checks any other number of indices, and leaves it symbolic.
+  const bool is_single = index.dim() == 0 ||
+      stable_compat::call_op<bool>(
+          "aten::is_same_size", "", index, torch::stable::new_empty(index, {1}));
   STD_TORCH_CHECK(
-      index.numel() == (source.dim() == 0 ? 1 : source.size(dim)),
+      source.dim() == 0 ? is_single : !is_single || source.size(dim) == 1,
       "index_add_(): Number of indices should be equal to source.size(dim)");
   std::vector<int64_t> shape(source.dim(), 1);
-  for (int64_t each = 0; each < source.dim(); ++each) {
-    if (each == dim || each == dim + source.dim()) {
-      shape[each] = index.numel();
-    } else {
-      STD_TORCH_CHECK(
-          source.size(each) == self.size(each),
-          "source tensor shape must match self tensor shape, excluding the specified dimension");
-    }
+  if (source.dim() > 0) {
+    STD_TORCH_CHECK(
+        self.dim() == 0 || stable_compat::same_size_but(dim, self, source),
+        "source tensor shape must match self tensor shape, excluding the specified dimension");
+    shape.at(dim < 0 ? dim + source.dim() : dim) = -1;
   }
   const auto line = torch::stable::reshape(
       torch::stable::to(index, torch::headeronly::ScalarType::Long), shape);
-  const auto scaled = alpha.toDouble() == 1
+  const auto scaled = stable_compat::equals_number(alpha, 1)
       ? source
       : stable_compat::tensor_op(
             "aten::mul",

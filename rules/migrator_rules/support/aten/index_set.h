@@ -5,7 +5,16 @@ inline torch::stable::Tensor& index_set(
     torch::stable::Tensor value) {
   stable_compat::IndexPlan plan(self, indices);
   const bool fills = value.dim() == 0 && value.is_cpu() && plan.view.dim() > 0;
-  while (value.dim() > 0 && value.size(0) == 1) { // leading ones always fit
+  // Leading ones always fit. Only ranks are read, so that sizes stay symbolic.
+  int64_t rank = plan.view.dim(), lookup_rank = 0;
+  for (const auto& lookup : plan.lookups) {
+    if (lookup) {
+      const bool is_mask = lookup->element_size() == 1;
+      rank -= is_mask ? lookup->dim() : 1;
+      lookup_rank = std::max<int64_t>(lookup_rank, is_mask ? 1 : lookup->dim());
+    }
+  }
+  for (int64_t extra = value.dim() - rank - lookup_rank; extra > 0; --extra) {
     value = torch::stable::squeeze(value, 0);
   }
   if (!plan.lookups.empty()) {

@@ -11,7 +11,9 @@ struct Slice {
       std::optional<int64_t> stop = None,
       std::optional<int64_t> step = None)
       : start(start), stop(stop), step(step.value_or(1)) {
-    STD_TORCH_CHECK(this->step != 0, "slice step cannot be zero");
+    if (this->step == 0) {
+      throw std::invalid_argument("slice step cannot be zero");
+    }
   }
   std::optional<int64_t> start, stop;
   int64_t step;
@@ -23,19 +25,24 @@ struct TensorIndex {
   TensorIndex(std::nullopt_t) : kind(Kind::NewDim) {}
   TensorIndex(EllipsisIndexType) : kind(Kind::Rest) {}
   TensorIndex(const char* dots) : kind(Kind::Rest) {
-    STD_TORCH_CHECK(
-        std::string(dots) == "...",
-        "Expected \"...\" to represent an ellipsis index, but got \"",
-        dots,
-        "\"");
+    if (std::string(dots) != "...") {
+      throw std::invalid_argument(
+          "Expected \"...\" to represent an ellipsis index, but got \"" +
+          std::string(dots) + "\"");
+    }
   }
   template <typename T, std::enable_if_t<std::is_integral_v<T>, int> = 0>
   TensorIndex(T value)
       : kind(std::is_same_v<T, bool> ? Kind::Flag : Kind::Position),
         number(static_cast<int64_t>(value)) {}
   TensorIndex(Slice slice) : kind(Kind::Range), range(slice) {}
+  // An undefined tensor takes the whole dim.
   TensorIndex(torch::stable::Tensor tensor)
-      : kind(Kind::Lookup), lookup(std::move(tensor)) {}
+      : kind(tensor.defined() ? Kind::Lookup : Kind::Range) {
+    if (kind == Kind::Lookup) {
+      lookup = std::move(tensor);
+    }
+  }
 
   Kind kind;
   int64_t number = 0;

@@ -3,6 +3,7 @@ inline bool is_plain_addmm(
     const torch::stable::Tensor& mat1,
     const stable_compat::Scalar& beta,
     const stable_compat::Scalar& alpha) {
-  return beta.toDouble() == 1 && alpha.toDouble() == 1 && mat1.dim() == 2 &&
+  return stable_compat::equals_number(beta, 1) &&
+      stable_compat::equals_number(alpha, 1) && mat1.dim() == 2 &&
       (mat1.is_cpu() || mat1.is_cuda());
 }

@@ -31,7 +31,10 @@ T item(const torch::stable::Tensor& self) {
   } else {
     // No shim reads the other types (complex, float8), so convert on the host.
     const auto host = torch::stable::to(
-        stable_compat::tensor_op("aten::resolve_conj", "", self),
+        stable_compat::tensor_op(
+            "aten::resolve_neg",
+            "",
+            stable_compat::tensor_op("aten::resolve_conj", "", self)),
         torch::headeronly::CppTypeToScalarType<T>::value,
         std::nullopt,
         torch::stable::Device(torch::headeronly::DeviceType::CPU));

@@ -3,7 +3,8 @@
 inline void mul_number_into(
     const torch::stable::Tensor& self,
     const stable_compat::Scalar& number) {
-  const bool rounds = self.is_cpu() && self.element_size() == 2 &&
+  const bool rounds = number.kind() != NumberKind::Complex && self.is_cpu() &&
+      self.element_size() == 2 &&
       stable_compat::number_kind(self) == NumberKind::Floating;
   stable_compat::with_number(self, number, [&](const auto& tensor, auto factor) {
     if (rounds) {

@@ -12,6 +12,9 @@ inline torch::stable::Tensor norm_over(
       " instead.");
   const int64_t rank = self.dim();
   std::vector<int64_t> reduced = dims ? dims->vec() : std::vector<int64_t>();
+  if (rank == 0) {
+    stable_compat::tensor_op("aten::squeeze", "dims", self, reduced); // only checks the dims
+  }
   if (reduced.empty() || rank == 0) {
     reduced.resize(rank);
     std::iota(reduced.begin(), reduced.end(), 0);
@@ -33,9 +36,10 @@ inline torch::stable::Tensor norm_over(
   if (!keepdim) {
     return norms;
   }
-  auto shape = self.sizes().vec();
-  for (const int64_t dim : reduced) {
-    shape[dim < 0 ? dim + rank : dim] = 1;
+  auto padded = norms;
+  while (padded.dim() < rank) {
+    padded = torch::stable::unsqueeze(padded, -1);
   }
-  return torch::stable::reshape(norms, shape);
+  return torch::stable::clone(
+      stable_compat::tensor_op("aten::movedim", "intlist", padded, last, reduced));
 }

@@ -2,18 +2,21 @@
 inline torch::stable::Tensor subscript(
     const torch::stable::Tensor& self,
     const stable_compat::Scalar& index) {
-  STD_TORCH_CHECK(
-      index.isIntegral(false), "Can only index tensors with integral scalars");
-  return torch::stable::select(self, 0, index.toLong());
+  if (!index.isIntegral(false)) {
+    throw std::out_of_range("Can only index tensors with integral scalars");
+  }
+  return stable_compat::tensor_op(
+      "aten::select", "int", self, int64_t{0}, index.toLong());
 }
 
 inline torch::stable::Tensor subscript(
     const torch::stable::Tensor& self,
     const torch::stable::Tensor& index) {
-  STD_TORCH_CHECK(
-      index.defined(), "Can only index with tensors that are defined");
-  STD_TORCH_CHECK(
-      index.dim() == 0,
-      "Can only index with tensors that are scalars (zero-dim)");
+  if (!index.defined()) {
+    throw std::out_of_range("Can only index with tensors that are defined");
+  }
+  if (index.dim() != 0) {
+    throw std::out_of_range("Can only index with tensors that are scalars (zero-dim)");
+  }
   return subscript(self, stable_compat::item_number(index));
 }

@@ -1,10 +1,9 @@
-// A copy of a number or of a list of numbers. Unless `options` has a dtype,
-// integers make int64 and floating-point values make the default dtype.
+// A copy of a number or of a list of numbers, as `torch::tensor` makes it.
 template <typename T, std::enable_if_t<std::is_constructible_v<Scalar, T>, int> = 0>
 torch::stable::Tensor tensor_from(
     T value,
     const stable_compat::TensorOptions& options = {}) {
-  const auto inferred = stable_compat::infer_dtype(options, {Scalar(value)});
+  const auto inferred = stable_compat::literal_options<T>(options);
   return stable_compat::fill_number(stable_compat::empty_with({}, inferred), value);
 }
 
@@ -25,7 +24,7 @@ torch::stable::Tensor tensor_from(
   const torch::stable::Tensor host(made);
   std::copy(values.begin(), values.end(), static_cast<T*>(host.data_ptr()));
   auto result = stable_compat::empty_with(
-      {count}, stable_compat::infer_dtype(options, {stable_compat::Scalar(T{})}));
+      {count}, stable_compat::literal_options<T>(options));
   return torch::stable::copy_(
       result, stable_compat::tensor_op("aten::lift_fresh", "", host));
 }
@@ -45,5 +44,8 @@ torch::stable::Tensor tensor_from(
   for (const auto& row : rows) {
     values.insert(values.end(), row, row + Columns);
   }
-  return torch::stable::view(tensor_from(values, options), {Rows, Columns});
+  // Unlike `view`, this gives a tensor that autograd does not take for a view.
+  const std::vector<int64_t> sizes{Rows, Columns};
+  return stable_compat::tensor_op(
+      "aten::_unsafe_view", "", tensor_from(values, options), sizes);
 }

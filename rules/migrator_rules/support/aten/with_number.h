@@ -7,9 +7,10 @@ torch::stable::Tensor with_number(
     const stable_compat::Scalar& number,
     const Op& op) {
   auto operand = stable_compat::number_tensor(number);
-  if (number.isFloatingPoint() &&
+  if (number.kind() >= NumberKind::Floating &&
       stable_compat::number_kind(tensor) < NumberKind::Floating) {
-    operand = torch::stable::to(operand, stable_compat::default_dtype());
+    operand = torch::stable::to(
+        operand, stable_compat::number_dtype(tensor.scalar_type(), {number}));
   }
   if (tensor.dim() > 0) {
     return op(tensor, operand);
