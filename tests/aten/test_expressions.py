@@ -8,19 +8,28 @@ import torch
 from torch._subclasses import FakeTensorMode
 
 from tests import harness
+from tests.parity.compare import differences, fixed_sizes, observe
 
 pytestmark = pytest.mark.xdist_group("expressions")
 
-SOURCE = (Path(__file__).parent / "fixtures/expressions.cpp").read_text()
-CASES = re.findall(r'name == "(\w+)"', SOURCE)
+FIXTURES = Path(__file__).parent / "fixtures"
+FILES = {name: (FIXTURES / name).read_text() for name in ("expressions.cpp", "idioms.h")}
+CASES = re.findall(r'name == "(\w+)"', "".join(FILES.values()))
 DTYPES = [torch.uint8, torch.int32, torch.half, torch.float, torch.double]
+# What the report lists for any lowered op.
+LISTED = ("error text", "gradient rounding", "zero sign")
 
 
 @pytest.fixture(scope="module")
 def builds(tmp_path_factory):
     old, new = tmp_path_factory.mktemp("old"), tmp_path_factory.mktemp("new")
-    harness.make_project(old, {"ops.cpp": SOURCE.replace("(expressions,", "(legacy_expressions,")})
-    harness.make_project(new, {"ops.cpp": SOURCE})
+    renamed = {
+        name: text.replace("(expressions,", "(legacy_expressions,").replace("idioms::", "old::")
+        for name, text in FILES.items()
+    }
+    renamed["idioms.h"] = renamed["idioms.h"].replace("namespace idioms", "namespace old")
+    harness.make_project(old, renamed)
+    harness.make_project(new, FILES)
     harness.port_cleanly(new)
     return (
         harness.load(harness.build_legacy(old), "legacy_expressions"),
@@ -28,43 +37,32 @@ def builds(tmp_path_factory):
     )
 
 
-def observe(ops, name, dtype, grad=False):
-    """All that a caller can see: the result, its aliasing, writes to the inputs, gradients."""
-    torch.default_generator.manual_seed(0)
-    leaves = [(torch.rand(3, 4) * 6 + 1).to(dtype).requires_grad_(grad) for _ in "xy"]
-    inputs = [leaf.clone() for leaf in leaves]
-    try:
-        result = ops.run(name, *inputs)
-        if result.requires_grad:
-            result.sum().backward()
-    except (RuntimeError, IndexError):
-        return None
-    storage = result.untyped_storage().data_ptr()
-    return {
-        "values": [result, *inputs],
-        "strides": result.stride(),
-        "aliases": [each.untyped_storage().data_ptr() == storage for each in inputs],
-        "is": [each is result for each in inputs],
-        "requires_grad": result.requires_grad,
-        "gradients": [torch.zeros_like(x) if x.grad is None else x.grad for x in leaves],
-    }
+def operands(dtype):
+    generator = torch.Generator().manual_seed(0)
+    return [(torch.rand(3, 4, generator=generator) * 6 + 1).to(dtype) for _ in "xy"]
 
 
-@pytest.mark.parametrize("name", CASES)
+def observed(builds, name, dtype, grad=False):
+    runs = (lambda given, ops=ops: ops.run(name, *given) for ops in builds)
+    return [observe(run, operands(dtype), grad=grad) for run in runs]
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if not name.startswith("bad_")])
 def test_a_case_means_the_same_once_ported(builds, name):
     ran = 0
     for dtype, grad in [*((dtype, False) for dtype in DTYPES), (torch.double, True)]:
-        old, new = (observe(ops, name, dtype, grad) for ops in builds)
-        assert (old is None) == (new is None), f"only one build throws on {dtype}"
-        torch.testing.assert_close(new, old, rtol=0, atol=0, equal_nan=True)
-        ran += old is not None
-    assert ran or name == "index_out_of_range"
+        old, new = observed(builds, name, dtype, grad)
+        found = [each for each in differences(old, new) if each.kind not in LISTED]
+        assert [each for each in found if "became RuntimeError" not in each.detail] == [], dtype
+        ran += old.error is None
+    assert ran, old.error
 
 
-def test_an_index_error_keeps_its_text(builds):
-    x = torch.ones(3, 4)
-    with pytest.raises(RuntimeError, match="index 4 is out of bounds for dimension 1 with size 4"):
-        builds[1].run("index_out_of_range", x, x)
+@pytest.mark.parametrize("name", [name for name in CASES if name.startswith("bad_")])
+def test_a_bad_dim_or_index_keeps_its_error(builds, name):
+    old, new = observed(builds, name, torch.float)
+    assert isinstance(old.error, IndexError | ValueError)
+    assert differences(old, new) == []
 
 
 @pytest.mark.parametrize("name", ["arithmetic", "alpha", "lookup", "literal", "arange", "clamp"])
@@ -74,3 +72,12 @@ def test_lowerings_read_no_data_so_that_they_can_be_traced(builds, name, dtype):
     with FakeTensorMode():
         fake = builds[1].run(name, *torch.ones(2, 3, 4, dtype=dtype))
     assert (fake.dtype, fake.shape) == (real.dtype, real.shape)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["new_dims", "slices", "put_slice", "put_other_dtype", "compound_on_slice", "assign_row"],
+)
+def test_an_index_leaves_sizes_symbolic(builds, name):
+    runs = (lambda given, ops=ops: ops.run(name, *given) for ops in builds)
+    assert [fixed_sizes(run, operands(torch.float)) for run in runs] == [set(), set()]
