@@ -42,6 +42,8 @@ def support_matrix() -> str:
     methods = {old: f"{{}}.{new}()" for old, new in queries["renamed"].items()} | queries[
         "rewritten"
     ]
+    for test, device in queries["device-tests"].items():
+        methods.setdefault(f"Tensor::{test}", f"stable_compat::is_on({{}}, DeviceType::{device})")
     dead_ends = table("tensor/dead_ends.toml")["dead-end"]
     parts = [
         "# Support matrix",

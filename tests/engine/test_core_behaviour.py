@@ -37,7 +37,7 @@ def both(tmp_path_factory):
 def answer(op, *arguments):
     try:
         return op(*arguments)
-    except (RuntimeError, ValueError) as error:
+    except (RuntimeError, ValueError, IndexError) as error:
         text = re.sub(r"^\S+( \S+>)?, \S+:\d+, |^\[F.*?\] ", "", str(error))
         return "error: " + re.split(r"  \(Could this|\nException raised", text)[0].strip()
 

@@ -82,8 +82,15 @@ class Name:
 
     @property
     def key(self) -> str:
-        """Without the first namespace, since `at`, `c10` and `torch` re-export one another."""
-        return "::".join(self.parts[1:])
+        """Without the first namespace, since `at`, `c10` and `torch` re-export one another.
+
+        A name of pybind11's starts with `pybind11`, also where the code writes `py`.
+        """
+        return "::".join(("pybind11", *self.parts[1:]) if self.is_pybind else self.parts[1:])
+
+    @property
+    def is_pybind(self) -> bool:
+        return self.parts[0] in ("py", "pybind11")
 
     @property
     def is_qualified(self) -> bool:

@@ -26,6 +26,7 @@ _KINDS = {kind.value: kind.name for kind in cindex.CursorKind}
 _REFERENCES = range(40, 70)
 _EXPRESSIONS = range(100, 200)
 _CODE = range(100, 350)  # expressions and statements
+_CLASSES = frozenset({"CLASS_DECL", "STRUCT_DECL", "ENUM_DECL"})
 _LEAVES = frozenset({"INTEGER_LITERAL", "FLOATING_LITERAL", "TYPE_REF", "NAMESPACE_REF"})
 
 
@@ -119,7 +120,7 @@ class Node:
 
     @property
     def outermost(self) -> Node:
-        """The expression with the parentheses and implicit conversions round it."""
+        """The expression with the parentheses and implicit conversions around it."""
         node = self
         while parent := node.parent:
             owner = parent.parent if parent.kind == "MEMBER_REF_EXPR" else parent
@@ -207,7 +208,11 @@ class Node:
 
     @lazy
     def in_project(self) -> bool:
-        return self.file in self.tree.texts
+        """Whether the project declares it, and does not merely announce a class of torch's."""
+        if self.file not in self.tree.texts:
+            return False
+        is_announced = self.kind in _CLASSES and not self.cursor.is_definition()
+        return not (is_announced and self.owner and self.owner.qualified in ("at", "c10"))
 
     @lazy
     def is_legacy(self) -> bool:
@@ -230,10 +235,10 @@ class Node:
 
     def placed(self, span: Span | None, dereferenced: bool = False) -> Node:
         """This node as its parent spells it, which may be as a macro's name or parameter."""
-        twin = copy.copy(self)
-        twin.__dict__.pop("written", None)
-        twin.__dict__["span"], twin.dereferenced = span, dereferenced
-        return twin
+        placed = copy.copy(self)
+        placed.__dict__.pop("written", None)
+        placed.__dict__["span"], placed.dereferenced = span, dereferenced
+        return placed
 
     @property
     def text(self) -> str:

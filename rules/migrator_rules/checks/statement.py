@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from migrator.api import Edit, Finding, Macro, Piece, Span, Unit, change, quote, replace
+from migrator.api import Edit, Macro, Piece, Span, Unit, quote, replace
 
 PREFIX = "a failed check's message starts with `function, file:line, `"
 
@@ -28,7 +28,3 @@ def braces_before_else(statement: Span, unit: Unit) -> list[Edit]:
     if run.text(last) == ";" and run.text(last + 1) == "else":
         return [replace(statement, f"{{ {statement} }}")]
     return []
-
-
-def lost_type(macro: Macro, kind: str) -> Finding:
-    return change(macro, f"a failed check raises RuntimeError where it raised {kind}")

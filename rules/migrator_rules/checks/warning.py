@@ -2,11 +2,11 @@
 
 Before:
 
-    TORCH_WARN("slow path for ", n, " rows");
+    TORCH_WARN("slow path for ", x.sizes());
 
 After:
 
-    STABLE_COMPAT_WARN("slow path for ", n, " rows");
+    STABLE_COMPAT_WARN("slow path for ", stable_compat::show(x.sizes()));
 """
 
 from __future__ import annotations

@@ -5,11 +5,11 @@ become helpers. `fastAtomicAdd` is a plain rename.
 
 Before:
 
-    gpuAtomicAdd(&total[0], value);
+    gpuAtomicAdd(out, value);
 
 After:
 
-    stable_compat::atomic_add(&total[0], value);
+    stable_compat::atomic_add(out, value);
 """
 
 from __future__ import annotations

@@ -6,12 +6,12 @@ an earlier check rules that out, the guard becomes a helper class that refuses i
 Before:
 
     TORCH_CHECK(x.is_cuda(), "x must be on a GPU");
-    at::cuda::CUDAGuard guard(x.device());
+    const at::cuda::OptionalCUDAGuard guard(at::device_of(x));
 
 After:
 
     STD_TORCH_CHECK(x.is_cuda(), "x must be on a GPU");
-    torch::stable::accelerator::DeviceGuard guard(x.get_device_index());
+    const torch::stable::accelerator::DeviceGuard guard(x.get_device_index());
 """
 
 from __future__ import annotations

@@ -2,11 +2,11 @@
 
 Before:
 
-    stream.synchronize();
+    c10::cuda::device_synchronize();
 
 After:
 
-    STD_CUDA_CHECK(cudaStreamSynchronize(stream));
+    STD_CUDA_CHECK(cudaDeviceSynchronize());
 """
 
 from __future__ import annotations
@@ -17,7 +17,6 @@ from migrator.api import Call, Finding, Unit, fix, on_call, replace
 
 # Each with the number of operands that it takes in that meaning.
 _RUNTIME = {
-    "c10::cuda::CUDAStream::synchronize": ("cudaStreamSynchronize", 1),
     "c10::cuda::stream_synchronize": ("cudaStreamSynchronize", 1),
     "c10::cuda::device_synchronize": ("cudaDeviceSynchronize", 0),
     "torch::cuda::synchronize": ("cudaDeviceSynchronize", 0),
@@ -29,10 +28,3 @@ def runtime_call(call: Call, unit: Unit) -> Iterator[Finding]:
     name, count = _RUNTIME[call.qualified]
     if len(call.operands) == count:
         yield fix(replace(call, f"STD_CUDA_CHECK({name}({', '.join(map(str, call.operands))}))"))
-
-
-@on_call("c10::cuda::getDefaultCUDAStream")
-def default_stream(call: Call, unit: Unit) -> Iterator[Finding]:
-    """It is the null stream on every device."""
-    if not call.args:
-        yield fix(replace(call, "cudaStream_t(nullptr)"))

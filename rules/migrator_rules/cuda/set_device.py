@@ -2,13 +2,13 @@
 
 Before:
 
-    c10::cuda::set_device(index);
+    c10::cuda::set_device(0);
     c10::cuda::MaybeSetDevice(x.get_device());
 
 After:
 
-    STD_CUDA_CHECK(stable_compat::set_cuda_device(index));
-    stable_compat::set_cuda_device(x.get_device());
+    STD_CUDA_CHECK(stable_compat::set_cuda_device(0));
+    stable_compat::set_cuda_device(x.get_device_index());
 """
 
 from __future__ import annotations

@@ -2,11 +2,11 @@
 
 Before:
 
-    sum += WARP_SHFL_DOWN(sum, offset);
+    T sum = WARP_SHFL(*out, 0);
 
 After:
 
-    sum += stable_compat::warp_shuffle_down(sum, offset);
+    T sum = stable_compat::warp_shuffle(*out, 0);
 """
 
 from __future__ import annotations

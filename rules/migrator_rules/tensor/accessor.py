@@ -2,11 +2,11 @@
 
 Before:
 
-    auto rows = x.accessor<float, 2>();
+    corner(x.accessor<float, 2>())
 
 After:
 
-    auto rows = stable_compat::accessor<float, 2>(x);
+    corner(stable_compat::accessor<float, 2>(x))
 """
 
 from __future__ import annotations

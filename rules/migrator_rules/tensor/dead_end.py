@@ -5,11 +5,11 @@ ends; they are rows of `tensor/dead_ends.toml`.
 
 Before:
 
-    class Scale : public torch::autograd::Function<Scale> { ... };
+    at::TensorIteratorConfig* config = nullptr;
 
 After:
 
-    torch.library.register_autograd("lib::scale", backward, setup_context=setup)  # by hand
+    for (int64_t i = 0; i < x.numel(); ++i) ...  // by hand
 """
 
 from __future__ import annotations

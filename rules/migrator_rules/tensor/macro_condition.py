@@ -10,11 +10,11 @@ Before:
     #ifndef TORCH_CHECK
     #define TORCH_CHECK AT_CHECK
     #endif
-    #define CHECK_CUDA(x) TORCH_CHECK(x.is_cuda(), "expected a CUDA tensor")
+    TORCH_CHECK(x.dim() < TORCH_OWN_LIMIT, "too many dimensions");
 
 After:
 
-    #define CHECK_CUDA(x) STD_TORCH_CHECK(x.is_cuda(), "expected a CUDA tensor")
+    STD_TORCH_CHECK(x.dim() < TORCH_OWN_LIMIT, "too many dimensions");
 """
 
 from __future__ import annotations

@@ -6,14 +6,15 @@ for complex and 16-bit floats become helpers.
 
 Before:
 
-    #include <torch/extension.h>
-    float gap(float a) { return abs(exp(a)); }
+    #include <ATen/ATen.h>
+    return abs(x);
+    return root * std::exp(z).real();
 
 After:
 
-    #include <math.h>
     #include <stdlib.h>
-    float gap(float a) { return abs(exp(a)); }
+    return abs(x);
+    return root * stable_compat::math_exp(z).real();
 """
 
 from __future__ import annotations

@@ -2,12 +2,12 @@
 
 Before:
 
-    TORCH_CHECK(x.type().is_cuda() && x.type() == y.type());
+    TORCH_CHECK(x.type() == y.type(), ...
     AT_DISPATCH_FLOATING_TYPES(x.type(), ...
 
 After:
 
-    STD_TORCH_CHECK(x.is_cuda() && stable_compat::same_type(x, y), ...);
+    STD_TORCH_CHECK(stable_compat::same_type(x, y), ...
     THO_DISPATCH_V2(x.scalar_type(), ...
 """
 

@@ -31,8 +31,24 @@ def query(call: Call, unit: Unit) -> Iterator[Finding]:
         yield fix(replace(span_of(call.anchor or call), _ROWS["renamed"][key]))
     elif key in _ROWS["rewritten"] and call.receiver and not call.args:
         yield fix(replace(call, _ROWS["rewritten"][key].format(call.receiver)))
+    elif call.name in _ROWS["device-tests"] and key.startswith(("Tensor::", "Device::")):
+        yield fix(replace(call, _device_test(call, is_tensor=key.startswith("Tensor::"))))
     elif any(fnmatchcase(key, each) for each in _ROWS["same"]) and not _takes_a_name(call):
         yield keep(call)
+
+
+def _device_test(call: Call, *, is_tensor: bool) -> str:
+    wanted = f"torch::headeronly::DeviceType::{_ROWS['device-tests'][call.name]}"
+    if is_tensor:
+        return f"stable_compat::is_on({call.receiver}, {wanted})"
+    return f"{call.receiver}.type() == {wanted}"
+
+
+@on_call("at::checkDim")
+def check_named_dim(call: Call, unit: Unit) -> Iterator[Finding]:
+    """One overload takes the tensor, its name and its position in place of a TensorArg."""
+    if call.args[1].written.type.is_tensor and call.name_span:
+        yield fix(replace(call.name_span, "stable_compat::check_named_dim"), preference=1)
 
 
 @on_call("at::size", "at::stride", "at::numel", "at::is_floating_point", "at::is_complex")

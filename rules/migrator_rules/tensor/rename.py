@@ -5,13 +5,13 @@ macro. The support matrix lists the names; they are rows of `tensor/renames.toml
 
 Before:
 
-    at::Tensor f(at::IntArrayRef size, c10::optional<at::ScalarType> dtype = at::kFloat);
+    int64_t count(at::IntArrayRef size, ...
+    return x.device().type() == at::kCPU;
 
 After:
 
-    torch::stable::Tensor f(
-        torch::headeronly::IntHeaderOnlyArrayRef size,
-        std::optional<torch::headeronly::ScalarType> dtype = torch::headeronly::ScalarType::Float);
+    int64_t count(torch::headeronly::IntHeaderOnlyArrayRef size, ...
+    return x.device().type() == torch::headeronly::DeviceType::CPU;
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from migrator.api import Finding, Name, Unit, fix, on_name, remove, replace
+from migrator.api import Edit, Finding, Name, Unit, fix, on_name, remove, replace
 from migrator_rules.tables import table
 
 
@@ -36,18 +36,38 @@ def renames() -> dict[str, list[str]]:
 
 @on_name()
 def rename(name: Name, unit: Unit) -> Iterator[Finding]:
+    if name.is_pybind:
+        return
     counts = range(len(name.parts), 1, -1)
     count = next((n for n in counts if "::".join(name.parts[1:n]) in renames()), 0)
     if not count or name.before in ("using namespace", "namespace alias"):
         return
     *natives, last = renames()["::".join(name.parts[1:count])]
     new = next((each for each in natives if unit.surface.has(each)), last)
+    if edit := respell(name, count, new, unit):
+        yield fix(edit)
+
+
+@on_name(fallback=True)
+def header_only_name(name: Name, unit: Unit) -> Iterator[Finding]:
+    """A name that has no row may be one that torch itself has moved to its header-only part."""
+    new = f"torch::headeronly::{name.key}"
+    header = unit.surface.header_of(new)
+    if header and not unit.surface.has("::".join(name.parts)):
+        if edit := respell(name, len(name.parts), new, unit):
+            yield fix(edit, includes=[f"<{header}>"])
+
+
+def respell(name: Name, count: int, new: str, unit: Unit) -> Edit | None:
+    """Replaces the first `count` parts, unless a using-declaration already brings the new name."""
     word = name.parts[count - 1]
     keeps_word = new.endswith(f"::{word}") and "::ScalarType::" not in new
     if name.before and not keeps_word:
-        yield fix(remove(name.statement))
-    elif name.is_qualified or not (keeps_word and _is_imported(word, unit)):
-        yield fix(replace(name.prefix(count), new))
+        return remove(name.statement)
+    if name.is_qualified or not (keeps_word and _is_imported(word, unit)):
+        return replace(name.prefix(count), new)
+    # A function's name is written again, so that its call counts as ported.
+    return replace(name.prefix(count), word) if word.islower() else None
 
 
 def _is_imported(word: str, unit: Unit) -> bool:

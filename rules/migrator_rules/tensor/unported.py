@@ -4,11 +4,11 @@ A call that merely still compiles could mean something else, so nothing passes b
 
 Before:
 
-    c10::Dict<int64_t, double> weights;
+    c10::Dict<int64_t, double>* weights = nullptr;
 
 After:
 
-    std::map<int64_t, double> weights;  // by hand
+    std::map<int64_t, double>* weights = nullptr;  // by hand
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from migrator.api import (
     Macro,
     Name,
     Span,
+    Type,
     Unit,
     manual,
     on_call,
@@ -29,6 +30,8 @@ from migrator.api import (
     on_name,
     on_text,
 )
+from migrator_rules.tensor.newer_target import first_release_with, needs_newer_target
+from migrator_rules.tensor.rename import renames
 
 _ADVICE = "Rewrite it with torch::stable or plain C++, or move it to Python."
 # The stable headers define these for a device compiler alone, so the tables lack them.
@@ -38,11 +41,36 @@ _DEVICE_MACROS = (
     "C10_MAX_THREADS_PER_BLOCK",
     "C10_MIN_BLOCKS_PER_SM",
 )
+# Types that rules other than `rename` port.
+_PORTED_TYPES = ("Scalar", "TensorOptions", "OptionalArrayRef", "IListRef", "SymInt", "Generator")
 _BUILD_SWITCH = re.compile(r"(AT_\w+_ENABLED|AT_PARALLEL_\w+|INTRA_OP_PARALLEL|CAFFE2_\w+)")
 
 
-def _report(spelled: str, place: Span) -> Finding:
-    return manual(place, f"no rule ports `{spelled}`", _ADVICE)
+def _report(spelled: str, place: Span, cause: str = "") -> Finding:
+    return manual(place, f"no rule ports `{spelled}`" + (f": {cause}" if cause else ""), _ADVICE)
+
+
+def _cause(call: Call, unit: Unit) -> str:
+    """The argument whose type has no stable form, or else the header that declares the callee."""
+    parameters = call.callee.params
+    for position, (argument, parameter) in enumerate(zip(call.args, parameters, strict=False), 1):
+        for kind in (argument.written.type, parameter.type):
+            if unstable := _unstable_type(kind):
+                named = f" (`{parameter.name}`)" if parameter.name else ""
+                return (
+                    f"argument {position}{named} is of type `{unstable}`, which has no stable form"
+                )
+    overload = ", ".join(each.type.name for each in parameters[: len(call.args)])
+    header = unit.tree.torch_header(call.callee.file)
+    return f"the form that takes ({overload}) is declared in <{header}>, outside the stable ABI"
+
+
+def _unstable_type(kind: Type) -> str:
+    kind = kind.pointee or kind
+    root, _, key = kind.template.partition("::")
+    if root in ("at", "c10", "torch") and key not in renames() and key not in _PORTED_TYPES:
+        return kind.template
+    return next(filter(None, map(_unstable_type, kind.arguments)), "")
 
 
 @on_name(fallback=True)
@@ -52,7 +80,12 @@ def unported_name(name: Name, unit: Unit) -> Iterator[Finding]:
         call.anchor and call.anchor.end == name.span.end for call in unit.calls_in(name.span)
     )
     if name.is_qualified and not is_call and not unit.surface.has(full):
-        yield _report(full, name.span)
+        stable = f"torch::headeronly::{name.key}"
+        since = first_release_with(stable)
+        if since and since > unit.target:
+            yield needs_newer_target(name, f"`{full}`", stable, unit)
+        else:
+            yield _report(full, name.span)
 
 
 @on_call(fallback=True)
@@ -60,7 +93,7 @@ def unported_call(call: Call, unit: Unit) -> Iterator[Finding]:
     # An implicit conversion follows from the types, which are reported where they are spelled.
     if call.callee.is_legacy and call.anchor and not call.converted:
         if not _is_in_autograd_function(call):
-            yield _report(call.qualified, call.name_span or call.anchor)
+            yield _report(call.qualified, call.name_span or call.anchor, _cause(call, unit))
 
 
 def _is_in_autograd_function(call: Call) -> bool:

@@ -6,13 +6,13 @@ never sees that code.
 
 Before:
 
-    #if SOME_PLATFORM(3)
-      auto dense = x.contiguous();
+    #if PLATFORM(3)
+      return x.ndimension();
 
 After:
 
-    #if SOME_PLATFORM(3)
-      auto dense = torch::stable::contiguous(x);  // by hand
+    #if PLATFORM(3)
+      return x.dim();  // by hand
 """
 
 from __future__ import annotations

@@ -5,11 +5,11 @@ The names that they brought in are spelled in full by the other rules.
 Before:
 
     using namespace at;
-    Tensor f(const Tensor& x);
+    Tensor f(const Tensor& x) {
 
 After:
 
-    torch::stable::Tensor f(const torch::stable::Tensor& x);
+    torch::stable::Tensor f(const torch::stable::Tensor& x) {
 """
 
 from __future__ import annotations
@@ -21,5 +21,5 @@ from migrator.api import Finding, Name, Unit, fix, on_name, remove
 
 @on_name()
 def using_namespace(name: Name, unit: Unit) -> Iterator[Finding]:
-    if name.before in ("using namespace", "namespace alias"):
+    if name.before in ("using namespace", "namespace alias") and not name.is_pybind:
         yield fix(remove(name.statement), preference=-1)

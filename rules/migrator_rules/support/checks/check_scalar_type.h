@@ -3,7 +3,7 @@ inline void check_scalar_type(
     const stable_compat::TensorArg& arg,
     torch::headeronly::ScalarType dtype) {
   STD_TORCH_CHECK(
-      arg->scalar_type() == dtype,
+      stable_compat::dtype_of(*arg) == dtype,
       "Expected tensor for ", arg, " to have scalar type ", dtype,
       "; but got ", stable_compat::tensor_type_name(*arg), " instead",
       " (while checking arguments for ", from, ")");

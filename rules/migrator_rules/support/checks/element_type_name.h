@@ -2,6 +2,7 @@
 inline std::string element_type_name(torch::headeronly::ScalarType dtype) {
   using torch::headeronly::ScalarType;
   static const std::pair<ScalarType, const char*> names[] = {
+      {ScalarType::Undefined, "nullptr (uninitialized)"},
       {ScalarType::Bool, "bool"},
       {ScalarType::Byte, "unsigned char"},
       {ScalarType::Char, "signed char"},

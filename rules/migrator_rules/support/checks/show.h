@@ -9,13 +9,11 @@ std::string show(torch::headeronly::HeaderOnlyArrayRef<T> values) {
 }
 
 inline std::string show(torch::headeronly::DeviceType type) {
-  using torch::headeronly::DeviceType;
-  return type == DeviceType::CPU ? "cpu"
-      : type == DeviceType::CUDA ? "cuda"
-      : type == DeviceType::MPS  ? "mps"
-      : type == DeviceType::Meta ? "meta"
-      : type == DeviceType::XPU  ? "xpu"
-                                 : "privateuseone";
+  // In the order of the enumerators, whose numbers torch keeps for its saved files.
+  static const char* const names[] = {
+      "cpu", "cuda", "mkldnn", "opengl", "opencl", "ideep", "hip", "fpga", "maia", "xla", "vulkan",
+      "metal", "xpu", "mps", "meta", "hpu", "ve", "lazy", "ipu", "mtia", "privateuseone"};
+  return names[std::min(static_cast<size_t>(type), std::size(names) - 1)];
 }
 
 inline std::string show(torch::stable::Device device) {

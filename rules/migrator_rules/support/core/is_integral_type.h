@@ -1,9 +1,13 @@
 inline bool is_integral_type(
     torch::headeronly::ScalarType dtype,
     bool include_bool = false) {
-  if (dtype == torch::headeronly::ScalarType::Bool) {
-    return include_bool;
+  using torch::headeronly::ScalarType;
+  for (ScalarType integer :
+       {ScalarType::Char, ScalarType::Short, ScalarType::Int, ScalarType::Long,
+        ScalarType::Byte, ScalarType::UInt16, ScalarType::UInt32, ScalarType::UInt64}) {
+    if (dtype == integer) {
+      return true;
+    }
   }
-  return !stable_compat::is_floating_type(dtype) &&
-      !stable_compat::is_complex_type(dtype);
+  return include_bool && dtype == ScalarType::Bool;
 }

@@ -1,3 +1,3 @@
 inline bool is_mps(const torch::stable::Tensor& tensor) {
-  return tensor.device().type() == torch::headeronly::DeviceType::MPS;
+  return stable_compat::is_on(tensor, torch::headeronly::DeviceType::MPS);
 }

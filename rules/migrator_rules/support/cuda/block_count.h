@@ -3,7 +3,7 @@ inline int block_count(int64_t elements, int64_t threads = 1024) {
   STD_TORCH_CHECK(
       elements > 0,
       "CUDA kernel launch blocks must be positive, but got N=", elements);
-  const int64_t blocks = stable_compat::divide_up(elements, threads);
+  const int64_t blocks = stable_compat::ceil_div(elements, threads);
   STD_TORCH_CHECK(
       blocks <= std::numeric_limits<int>::max(),
       "Can't schedule too many blocks on CUDA device");

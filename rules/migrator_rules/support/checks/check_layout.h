@@ -1,0 +1,12 @@
+inline void check_layout(
+    const char* from,
+    torch::headeronly::HeaderOnlyArrayRef<torch::stable::Tensor> tensors,
+    torch::headeronly::Layout layout) {
+  for (const auto& tensor : tensors) {
+    STD_TORCH_CHECK(
+        !tensor.defined() || tensor.layout() == layout,
+        "Expected tensor to have ", stable_compat::show(layout),
+        " Layout, but got tensor with ", stable_compat::show(tensor.layout()),
+        " Layout (while checking arguments for ", from, ")");
+  }
+}
