@@ -63,6 +63,7 @@ class Extension:
     source_defines: tuple[tuple[str, str], ...] = ()  # (path, define), for single files
     sites: tuple[ScriptPlace, ...] = ()  # the calls or commands that declare it
     foreign: bool = False  # it has sources that are not C++, or that could not be worked out
+    forced_includes: tuple[str, ...] = ()  # the headers that `-include` names, as `include_dirs`
 
     def defines_for(self, path: str) -> tuple[str, ...]:
         shared = self.cuda_defines if path.endswith(".cu") else self.defines
@@ -79,10 +80,10 @@ class Extension:
 
 @dataclass(frozen=True)
 class BuildInfo:
-    extensions: tuple[Extension, ...] = ()  # setup.py's, or else CMake's
+    extensions: tuple[Extension, ...] = ()  # setup.py's and build.toml's, or else CMake's
     include_dirs: tuple[str, ...] = ()  # relative to the project, or absolute
     defines: tuple[str, ...] = ()  # "NAME" or "NAME=VALUE", as in a build with CUDA; never the pin
-    file_flags: tuple[tuple[str, tuple[str, ...]], ...] = ()  # from compile_commands.json
+    file_flags: tuple[tuple[str, tuple[str, ...]], ...] = ()  # see `read_compile_commands`
     pin: Release | None = None
     pin_source: str = ""  # where the pin stands, such as "setup.py:152"
     undefines: tuple[str, ...] = ()  # such as __CUDA_NO_HALF_OPERATORS__
@@ -109,6 +110,10 @@ class BuildInfo:
 
 def is_python(script: str) -> bool:
     return script.endswith(".py")
+
+
+def is_kernel_builder(script: str) -> bool:
+    return script.endswith("build.toml")
 
 
 def pin_in(defines: Iterable[str]) -> Release | None:

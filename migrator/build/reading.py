@@ -21,6 +21,7 @@ from migrator.build.info import (
 from migrator.build.macros import NOT_FOR_PARSING, for_parsing
 from migrator.build.scripts.cmake import read_cmake
 from migrator.build.scripts.compile_commands import read_compile_commands
+from migrator.build.scripts.kernel_builder import read_kernel_builder
 from migrator.build.scripts.setup_py import read_setup
 from migrator.build.scripts.tree import ProjectFiles, flag_values, unique
 from migrator.core.release import Release
@@ -53,7 +54,9 @@ def _read(tree: ProjectFiles, file_flags: dict[str, tuple[str, ...]]) -> BuildIn
     in_setup = _read_each(tree, "setup.py", read_setup)
     declared = [found for found in in_setup if isinstance(found, Extension)]
     targets = _read_each(tree, "CMakeLists.txt", read_cmake)
+    declared += _read_each(tree, "build.toml", read_kernel_builder)
     extensions = [each for each in declared if each.sources] or _as_modules(targets, declared)
+    file_flags = _forced_includes(tree, extensions) | file_flags
     pin, pin_source = _pin(tree, declared + targets, file_flags)
     return BuildInfo(
         extensions=tuple(extensions),
@@ -87,6 +90,17 @@ def _read_each(
             except Exception:  # No script, however odd, may stop a port.
                 continue
     return found
+
+
+def _forced_includes(tree: ProjectFiles, libraries: list[Extension]) -> dict[str, tuple[str, ...]]:
+    """The scripts' `-include` flags, for each source. A header not found here is searched for."""
+    root, flags = tree.workspace.root.absolute(), {}
+    for library in libraries:
+        folder = root / posixpath.dirname(library.script)
+        files = [(root / x, posixpath.relpath(root / x, folder)) for x in library.forced_includes]
+        if words := tuple(f"-include{file if file.is_file() else name}" for file, name in files):
+            flags |= dict.fromkeys(sorted(library.sources), words)
+    return flags
 
 
 def _as_modules(targets: list[Extension], declared: list[Extension]) -> list[Extension]:

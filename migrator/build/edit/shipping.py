@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from migrator.build.distribution import Distribution, distribution_folder
+from migrator.build.distribution import Distribution, distribution_folder, read_toml
 from migrator.build.edit.cmake_script import CMakeFile, as_argument, editing_cmake
 from migrator.build.edit.operation import BuildEdit, Way, current, no_edit
 from migrator.build.edit.setup_script import append_to_argument, editing, setup_calls
 from migrator.build.edit.toml_file import editing_toml
-from migrator.build.info import BuildInfo, Extension, is_python
+from migrator.build.info import BuildInfo, Extension, is_kernel_builder, is_python
 from migrator.build.reading import read_again
+from migrator.build.scripts.kernel_builder import files_by_backend
 from migrator.core.errors import CannotPort
 from migrator.core.workspace import Workspace, as_bytes
+
+_HEADER_LINE = re.compile(r"include \S+\.h")
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,15 @@ class ShipFile(BuildEdit):
         return f"Make the build ship {self.path} with {self.library.name}."
 
     def ways(self, before: BuildInfo) -> Iterable[Way]:
+        if is_kernel_builder(self.script):
+            return [no_edit, self._list_for_kernel_builder]
         return [no_edit, self._install if is_python(self.path) else self._add_to_manifest]
 
     def check(self, before: BuildInfo, after: BuildInfo, workspace: Workspace) -> None:
         package = self._distribution(workspace)
-        if not is_python(self.path):
+        if is_kernel_builder(self.script):
+            is_shipped = self._kernel_builder_takes(workspace)
+        elif not is_python(self.path):
             is_shipped = package is None or package.packs(self.path)
         else:
             is_shipped = (package and package.installs(self.path)) or self._cmake_installs(
@@ -55,6 +63,19 @@ class ShipFile(BuildEdit):
             raise CannotPort(f"{self.path} lies outside the package of {self.script}")
         return package
 
+    def _kernel_builder_takes(self, workspace: Workspace) -> bool:
+        """It builds from a copy that holds only the listed files and the package's Python."""
+        if is_python(self.path):
+            return self.path.startswith(f"{self.library.directory}/")
+        lists = files_by_backend(read_toml(workspace, self.script)).values()
+        return all(self._relative_name in names for names in lists)
+
+    def _list_for_kernel_builder(self, workspace: Workspace) -> None:
+        with editing_toml(workspace, self.script) as document:
+            sources = document["torch"]["src"]
+            earlier = [index for index, name in enumerate(sources) if name < self._relative_name]
+            sources.insert(max(earlier, default=0) + 1, self._relative_name)
+
     def _add_to_manifest(self, workspace: Workspace) -> None:
         package = self._distribution(workspace)
         assert package, "without a distribution there is nothing to pack"
@@ -62,7 +83,13 @@ class ShipFile(BuildEdit):
         text = workspace.read_or_none(manifest) or ""
         # A manifest has no way to quote a space.
         line = f"include {as_bytes(package.name_of(self.path)).replace(' ', '?')}"
-        workspace.write(manifest, f"{text}\n{line}" if text[-1:].strip("\n") else f"{text}{line}\n")
+        lines = text.splitlines()
+        # Among the `include` lines at the end it takes a place that no order of ports changes.
+        at = len(lines)
+        while at and _HEADER_LINE.fullmatch(lines[at - 1]) and lines[at - 1] > line:
+            at -= 1
+        lines.insert(at, line)
+        workspace.write(manifest, "\n".join(lines) + "\n")
 
     def _install(self, workspace: Workspace) -> None:
         package = self._distribution(workspace)
@@ -103,16 +130,18 @@ class ShipFile(BuildEdit):
                     if command.name == "install" and "DESTINATION" in words:
                         start = words.index("LIBRARY") if "LIBRARY" in words else 0
                         folder = words[words.index("DESTINATION", start) + 1]
-                        line = f"install(FILES {self._cmake_name} DESTINATION {folder})"
-                        file.insert_after(command, line)
+                        name = as_argument(self._relative_name)
+                        file.insert_after(command, f"install(FILES {name} DESTINATION {folder})")
 
     @property
-    def _cmake_name(self) -> str:
-        return as_argument(posixpath.relpath(self.path, posixpath.dirname(self.script) or "."))
+    def _relative_name(self) -> str:
+        return posixpath.relpath(self.path, posixpath.dirname(self.script) or ".")
 
     def _cmake_installs(self, workspace: Workspace) -> bool:
         if is_python(self.script):
             return False
         file = CMakeFile(workspace, self.script)
         installs = (command for command in file.commands if command.name == "install")
-        return any(self._cmake_name in map(file.source, x.arguments) for x in installs)
+        return any(
+            as_argument(self._relative_name) in map(file.source, x.arguments) for x in installs
+        )

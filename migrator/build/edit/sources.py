@@ -14,6 +14,7 @@ from migrator.build.edit.cmake_lists import CMakeLists
 from migrator.build.edit.cmake_script import as_argument, editing_cmake
 from migrator.build.edit.entries import Entry, additions, kind_of
 from migrator.build.edit.filters import filter_out
+from migrator.build.edit.kernel_builder import TomlLists
 from migrator.build.edit.operation import BuildEdit, Way, current, no_edit
 from migrator.build.edit.python_lists import PythonLists
 from migrator.build.edit.setup_script import (
@@ -22,11 +23,13 @@ from migrator.build.edit.setup_script import (
     editing,
     extension_calls,
 )
-from migrator.build.info import BuildInfo, Extension, is_python
+from migrator.build.edit.toml_file import editing_toml
+from migrator.build.info import BuildInfo, Extension, is_kernel_builder, is_python
 from migrator.build.reading import read_again
 from migrator.core.errors import CannotPort
 from migrator.core.workspace import Workspace
 
+_TOP_SCRIPTS = ("setup.py", "CMakeLists.txt", "build.toml")  # they name files from their folder
 _Homes = set[tuple[str, str]]  # the keys of libraries
 
 
@@ -207,7 +210,7 @@ def require_homes(before: BuildInfo, after: BuildInfo, wanted: dict[str, _Homes]
 
 @contextmanager
 def source_lists(workspace: Workspace, script: str, build: BuildInfo) -> Iterator[Any]:
-    """The script's `PythonLists` or `CMakeLists`, which have the same methods."""
+    """The script's `PythonLists`, `TomlLists` or `CMakeLists`, which have the same methods."""
     folder = posixpath.dirname(script)
     files = {*build.files, *read_again(build, workspace).files}
     # An entry leaves the script's own folder out, so a namesake outside it is a worse guess.
@@ -216,12 +219,12 @@ def source_lists(workspace: Workspace, script: str, build: BuildInfo) -> Iterato
     if is_python(script):
         with editing(workspace, script) as file:
             yield PythonLists(file, sources)
+    elif is_kernel_builder(script):
+        with editing_toml(workspace, script) as document:
+            yield TomlLists(document, sources)
     else:
         with editing_cmake(workspace, script) as cmake:
             yield CMakeLists(cmake, sources)
-
-
-_TOP_SCRIPTS = ("setup.py", "CMakeLists.txt")
 
 
 def _drop_entries(

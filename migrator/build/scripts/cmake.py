@@ -87,6 +87,7 @@ def read_cmake(tree: ProjectFiles, script: str) -> list[Extension]:
             defines=defines,
             cuda_defines=defines,
             undefines=unique(flag_values(flags, "-U")),
+            forced_includes=tree.include_dirs(flag_values(flags, "-include"), ""),
             source_defines=tuple(x for x in with_cuda.source_defines if x[0] in sources),
         )
         extensions.append(extension)

@@ -39,6 +39,7 @@ def read_setup(tree: ProjectFiles, script: str) -> list[Extension | SetupArgumen
             cuda_defines=unique(macros + flag_values(cuda, "-D")),
             undefines=unique(_texts(flagged, "undef_macros") + flag_values(host + cuda, "-U")),
             sites=tuple(dict.fromkeys(call.site for call in calls)),
+            forced_includes=tree.include_dirs(flag_values(host + cuda, "-include"), folder),
             foreign=any(map(_has_foreign_source, calls)),
         )
         extensions.append(extension)

@@ -300,7 +300,10 @@ class _Headers:
 
     def _includes(self, backend: str, body: str) -> list[str]:
         """The lines that include each header that the helpers need."""
-        headers = needed_headers(body, "c++", complete=not self._is_split)
+        guard = _mps_guard() if backend == "mps" and body else ""
+        headers = needed_headers(f"{guard}\n{body}", "c++")
+        if not self._is_split or "torch/csrc/stable/tensor.h" not in headers:
+            headers = needed_headers(f"{guard}\n{body}", "c++", complete=True)
         lines = re.findall(r"#if .*\n.*\n#endif\n|.*\n", include_lines(headers, guard_device=True))
         others = set(self.holding(self._support.used_in(body))) - {_beside(self._main, backend)}
         return lines + [f'#include "{as_bytes(posixpath.basename(x))}"\n' for x in sorted(others)]

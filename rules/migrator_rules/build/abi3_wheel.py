@@ -43,6 +43,7 @@ from migrator.api.build import (
     Extension,
     LimitPythonApi,
     distribution_folder,
+    is_kernel_builder,
     is_python,
 )
 from migrator_rules.build.state import build_now, compiled_sources, place_of, propose
@@ -68,7 +69,8 @@ _CHANGE = (
 def build_abi3(port: Port) -> Iterator[Finding | Operation]:
     wheels: dict[str | None, list[Extension]] = defaultdict(list)
     for library in build_now(port).extensions if port.whole else ():
-        wheels[distribution_folder(port.workspace, library.script)].append(library)
+        if not is_kernel_builder(library.script):  # Its wheels are abi3 already.
+            wheels[distribution_folder(port.workspace, library.script)].append(library)
     for libraries in wheels.values():
         script = libraries[0].script
         near = "setup(" if is_python(script) else "add_"

@@ -26,6 +26,7 @@ from migrator.api.build import (
     Distribution,
     Require,
     distribution_folder,
+    is_kernel_builder,
     kind_of,
     python_requirements,
     requirements,
@@ -41,13 +42,13 @@ def require_floors(port: Port) -> Iterator[Finding | Operation]:
     floors: dict[str, dict[str, Release]] = defaultdict(dict)  # by distribution, then by source
     for library in build.extensions:
         folder = distribution_folder(port.workspace, library.script)
-        for path in compiled_sources(library) if folder is not None else ():
+        if folder is None or is_kernel_builder(library.script):
+            continue
+        for path in compiled_sources(library):
             if path in port.sources or (port.whole and _uses_torch(port, path)):
-                floors[folder or ""][path] = release_of(port, path)
+                floors[folder][path] = release_of(port, path)
     for folder, by_source in floors.items():
-        package = Distribution(port.workspace, build, folder)
-        if package.backend != "kernel-builder":
-            yield from _require(port, package, by_source)
+        yield from _require(port, Distribution(port.workspace, build, folder), by_source)
 
 
 def _uses_torch(port: Port, path: str) -> bool:

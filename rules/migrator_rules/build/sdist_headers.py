@@ -2,6 +2,7 @@
 
 setuptools packs an extension's sources by itself, but not its headers. A project whose manifest
 names none of its headers packs them in some other way, or not at all, and is left alone.
+kernel-builder's `build.toml` lists the headers in `src`.
 
 Before:
 
@@ -18,7 +19,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.api import HEADERS, Finding, Operation, Phase, Port, on_project
-from migrator.api.build import Distribution, ShipFile, distribution_folder
+from migrator.api.build import Distribution, ShipFile, distribution_folder, is_kernel_builder
 from migrator_rules.build.state import build_now, compiled_sources, propose
 
 
@@ -36,7 +37,7 @@ def pack_headers(port: Port) -> Iterator[Finding | Operation]:
         closures = (port.project.includes.closure(workspace, x) for x in compiled_sources(library))
         headers = {path for closure in closures for path in closure if path.endswith(HEADERS)}
         own = headers & known
-        if own and not any(map(package.packs, own)):
+        if own and not any(map(package.packs, own)) and not is_kernel_builder(library.script):
             continue
         for path in sorted(headers - known):
             edit = ShipFile(port.build, library, path)

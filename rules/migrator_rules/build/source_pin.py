@@ -37,7 +37,7 @@ from migrator.api import (
     relative_include,
     tabled_releases,
 )
-from migrator.api.build import PIN_MACRO, Extension
+from migrator.api.build import PIN_MACRO, Extension, is_kernel_builder
 from migrator_rules.build.state import OWN_PIN, build_now, library_floor
 
 _CUDA_SHIM = re.compile(r"(aoti_)?torch_\w*cuda\w*|STD_CUDA_\w+|CUDA(Stream)?GuardHandle")
@@ -76,7 +76,8 @@ def _build_pins(port: Port, path: str, floor: Release, builders: list[Extension]
 
 
 def _pin(release: Release, path: str, builders: list[Extension]) -> str:
-    overrides = any(library.pin_for(path) for library in builders)
+    # kernel-builder may pin a source in the builds of only some backends.
+    overrides = any(x.pin_for(path) or is_kernel_builder(x.script) for x in builders)
     undefine = f"#undef {PIN_MACRO}\n" if overrides else ""
     return f"// Stable ABI of torch {release}.\n{undefine}#define {PIN_MACRO} {release.pin}\n"
 

@@ -25,7 +25,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from migrator.api import Finding, Operation, Phase, Port, Release, on_project
-from migrator.api.build import PIN_MACRO, DefineMacro, Extension
+from migrator.api.build import PIN_MACRO, DefineMacro, Extension, is_kernel_builder
 from migrator_rules.build.state import build_now, compiled_sources, library_floor, propose
 
 
@@ -36,7 +36,8 @@ def pin_every_library(port: Port) -> Iterator[Finding | Operation]:
     # One call may declare several libraries, and its macros then reach them all.
     by_call: dict[object, list[Extension]] = defaultdict(list)
     for library in build_now(port).libraries:
-        by_call[library.sites].append(library)
+        if not is_kernel_builder(library.script):
+            by_call[library.sites].append(library)
     for libraries in by_call.values():
         if any(_has_legacy(port, x) for x in libraries) or not any(
             _wants_pin(port, x) for x in libraries
