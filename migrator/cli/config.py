@@ -18,6 +18,7 @@ KEYS: dict[str, type] = {
     "shader-dir": str,
     "build-dir": str,
     "partial": bool,
+    "split": bool,
     "select": list,
     "ignore": list,
     "format": str,

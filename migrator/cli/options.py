@@ -22,6 +22,7 @@ def add_analysis_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--bindings", choices=BINDING_FORMS, help="what a pybind11 module becomes (default: auto)")
     add("--fast-calls", action="store_true", help="use helpers that save a microsecond a call")
+    add("--split", action="store_true", help="move blocked ops to a legacy library; port the rest")
     add("--select", action="append", metavar="RULE", help="run only these rules")
     add("--ignore", action="append", metavar="RULE", help="do not run these rules")
     add("--format", choices=FORMATS, help="how to print the result (default: text)")
@@ -94,6 +95,7 @@ def request_from(args: argparse.Namespace) -> Request:
         include=tuple(_config(args).get("include", ())),
         exclude=tuple(_config(args).get("exclude", ())),
         bindings=bindings,
+        split=setting(args, "split", False),
         fast_calls=setting(args, "fast-calls", False),
     )
 

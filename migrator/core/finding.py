@@ -45,6 +45,9 @@ class Detached(NamedTuple):
     """A fact: a project rule takes this header out of the source, so it is not ported with it."""
 
     path: str
+    is_copied: bool = (
+        False  # the source gets a ported copy: its findings count, but it ties nothing
+    )
 
 
 class Fact(NamedTuple):

@@ -26,4 +26,5 @@ class Request(NamedTuple):
     include: tuple[str, ...] = ()  # globs of vendored or git-ignored files to port all the same
     exclude: tuple[str, ...] = ()
     bindings: str = "auto"  # what a pybind11 module becomes; one of BINDING_FORMS
+    split: bool = False  # move blocked ops to a legacy library, if they hold others back
     fast_calls: bool = False  # prefer a helper to a native spelling if it saves time on each call

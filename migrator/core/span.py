@@ -34,6 +34,9 @@ class Span(NamedTuple):
     def covers(self, other: Span) -> bool:
         return self.path == other.path and self.start <= other.start and other.end <= self.end
 
+    def overlaps(self, other: Span) -> bool:
+        return self.path == other.path and self.start < other.end and other.start < self.end
+
     def through(self, other: Span) -> Span:
         return Span(self.path, self.start, other.end)
 

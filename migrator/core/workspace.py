@@ -37,19 +37,21 @@ class Workspace:
         self._raw: dict[str, bytes] = {}
         self._clean: dict[str, str] = {}
         self._edited: dict[str, str | None] = {}
+        self.added: frozenset[str] = frozenset()  # not on disk, but made before this workspace
         self._absent: frozenset[str] = frozenset()  # on disk, but removed before this workspace
 
     def fork(self) -> Workspace:
         """A workspace with the same files and edits, whose further edits stay its own."""
         other = Workspace(self.root)
         other._raw, other._clean, other._edited = self._raw, self._clean, dict(self._edited)
-        other._absent = self._absent
+        other._absent, other.added = self._absent, self.added
         return other
 
     def settled(self) -> Workspace:
         """A workspace whose original files are this one's, as they are after its edits."""
         other, changes = Workspace(self.root), self.changes()
         other._absent = self._absent | {x.path for x in changes if x.after is None}
+        other.added = self.added | {x.path for x in changes if x.before is None}
         other._raw = self._raw | {x.path: x.after for x in changes if x.after is not None}
         return other
 

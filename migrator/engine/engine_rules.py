@@ -41,6 +41,10 @@ argument as it is now spelled. Name the value in a variable first, if the text m
 
 Nothing of an op is written unless all its files do. `--partial` writes the rewritten text all the
 same, for a person to finish.""",
+    "split": """`--split` moves blocked ops into a legacy library, and ports those they held back.
+
+It refuses if both sides use the same mutable state or the same bound class, since each library
+would have its own.""",
     "relapse": """Legacy API has come back into a ported file.
 
 `migrate scan --check` reports it, and `migrate all` ports it again.""",

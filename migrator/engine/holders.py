@@ -39,6 +39,8 @@ class Holders:
             return True
         if macro := self._macro_at(place):
             return any(macro in self._words_in(span) for span in code)
+        if self._is_in_using(place):
+            return False  # each use of the name is a blocker too
         if symbol := self._symbol_at(place):
             return symbol in reached
         if self._is_in_registration_of_another(place):
@@ -49,6 +51,11 @@ class Holders:
             if any(last_name(x.key) in self._words_in(whole) for x in reached if "@" not in x.key):
                 return True
         return place.path not in self._project.code or any(x.path == place.path for x in code)
+
+    def _is_in_using(self, place: Span) -> bool:
+        """Whether it stands in a using-declaration or a using-directive."""
+        before = self._text(place._replace(start=0, end=place.start)).rpartition("\n")[2]
+        return bool(re.fullmatch(r"\s*using\s+(namespace\s+)?[\w:]*", before))
 
     def _is_in_registration_of_another(self, place: Span) -> bool:
         spans = (Span(each.path, each.start, each.end) for each in self._project.registrations)
@@ -67,7 +74,7 @@ class Holders:
         return directive.macro if directive else ""
 
     def _text(self, span: Span) -> str:
-        return self._project.text(span.path)[span.start : span.end]
+        return self._project.text(span.path)[span.start : span.end] if span.end else ""
 
     def _words_in(self, span: Span) -> set[str]:
         """The names in the range, and in the project's macros that it uses."""

@@ -8,17 +8,18 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterable, Sequence
-from difflib import SequenceMatcher
 
 from migrator.core.finding import Finding
-from migrator.core.outcome import FileChange, Level, Message, OpStatus, Outcome, State
+from migrator.core.outcome import Level, OpStatus, Outcome, State
 from migrator.core.workspace import Workspace
 from migrator.cpp.parse.workers import Workers
 from migrator.engine import registry
 from migrator.engine.compose.formatting import format_changes
+from migrator.engine.overlay import told_before
 from migrator.engine.planner import Planner
 from migrator.engine.project_rules import run_project_rules
 from migrator.engine.registry import Phase
+from migrator.engine.split.planning import plan_with_split
 from migrator.engine.summary import in_order, message_of
 from migrator.engine.survey import Survey
 from migrator.model.ops import Op
@@ -29,20 +30,16 @@ def prepare_and_plan(
     project: Project, ops: Sequence[Op], progress: Callable[[str], None]
 ) -> Outcome:
     with Workers(project.request.jobs) as workers:
-        return _Preparation(ops, project, lambda each: Survey(each, workers, progress)).run()
+        return _Preparation(Survey(project, workers, progress), ops).run()
 
 
 class _Preparation:
-    def __init__(
-        self, ops: Sequence[Op], project: Project, survey_of: Callable[[Project], Survey]
-    ) -> None:
-        self._ops, self._project, self._survey_of = ops, project, survey_of
-        self._survey = survey_of(project)
-        self._planner = Planner(self._survey, ops)
+    def __init__(self, survey: Survey, ops: Sequence[Op]) -> None:
+        self._survey, self._project, self._ops = survey, survey.project, ops
         self._refused: list[tuple[str, Finding]] = []  # each refusal, with a source that it blocks
 
     def run(self) -> Outcome:
-        survey, all_goals = self._survey, self._planner.goals()
+        survey, all_goals = self._survey, Planner(self._survey, self._ops).goals()
         goals = [goal for goal in all_goals if goal.issubset(survey.analyses)]
         by_op = {op.name: goal for op, goal in zip(self._ops, all_goals, strict=False)}
         held: list[OpStatus] = []  # the ops that stay blocked, with what blocks them once prepared
@@ -59,7 +56,7 @@ class _Preparation:
                 goals = [goal for goal in goals if goal.isdisjoint(path for path, _ in refused)]
                 continue
             if not workspace.edited:
-                return _with_statuses(self._planner.run(), held)
+                return _with_statuses(plan_with_split(survey, self._ops), held)
             outcome = self._plan_prepared(workspace, findings, sources, by_op)
             blocked = [each for each in outcome.ops if each.state is State.BLOCKED]
             failed = [each for each in blocked if each.op in by_op and by_op[each.op] in goals]
@@ -85,28 +82,18 @@ class _Preparation:
         goals: dict[str, set[str]],
     ) -> Outcome:
         """The outcome of both steps, told in terms of the files as they were before either."""
-        project, prepared = self._project, Project(self._project.request, workspace)
-        chosen, known = {op.name for op in self._ops}, {op.name for op in project.ops}
-        ops = [op for op in prepared.ops if op.name in chosen or op.name not in known]
-        survey = self._survey_of(prepared)
+        project, survey = self._project, self._survey.after(workspace)
         survey.block(self._refused)
-        outcome = Planner(survey, ops, sources & set(prepared.sources)).run()
-        moved = _LineMap(workspace).message
-        statuses = [
-            dataclasses.replace(each, blockers=tuple(map(moved, each.blockers)))
-            for each in outcome.ops
-        ]
+        chosen, known = {op.name for op in self._ops}, {op.name for op in project.ops}
+        ops = [op for op in survey.project.ops if op.name in chosen or op.name not in known]
+        outcome = plan_with_split(survey, ops, sources.intersection(survey.project.sources))
+        outcome = told_before(outcome, workspace)
+        statuses = list(outcome.ops)
         for op in self._ops:
             if not any(each.op == op.name for each in statuses):
                 statuses += _statuses_of_lifted(op, goals[op.name], statuses)
-        messages = [*map(moved, outcome.messages), *(message_of(x, project) for x in findings)]
-        return dataclasses.replace(
-            outcome,
-            changes=_combined(workspace.changes(), outcome.changes),
-            messages=in_order(messages),
-            ops=tuple(statuses),
-            preparation=workspace.changes(),
-        )
+        messages = [*outcome.messages, *(message_of(x, project) for x in findings)]
+        return dataclasses.replace(outcome, messages=in_order(messages), ops=tuple(statuses))
 
 
 def _statuses_of_lifted(op: Op, goal: set[str], others: Sequence[OpStatus]) -> list[OpStatus]:
@@ -125,34 +112,3 @@ def _with_statuses(outcome: Outcome, held: Sequence[OpStatus]) -> Outcome:
     stale = {message for each in outcome.ops for message in each.blockers} - current
     messages = in_order({*outcome.messages, *current} - stale)
     return dataclasses.replace(outcome, ops=ops, messages=messages)
-
-
-def _combined(first: Iterable[FileChange], second: Iterable[FileChange]) -> tuple[FileChange, ...]:
-    by_path = {change.path: change for change in first}
-    for change in second:
-        by_path[change.path] = dataclasses.replace(
-            by_path.get(change.path, change), after=change.after
-        )
-    return tuple(change for _, change in sorted(by_path.items()) if change.before != change.after)
-
-
-class _LineMap:
-    """Finds the original line for a line of a prepared file."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._lines: dict[str, list[int]] = {}
-        for change in workspace.changes():
-            if change.before is not None and change.after is not None:
-                old, new = change.before.splitlines(), change.after.splitlines()
-                self._lines[change.path] = [
-                    1 + max(min(first + offset, last - 1), 0)
-                    for _, first, last, start, end in SequenceMatcher(None, old, new).get_opcodes()
-                    for offset in range(end - start)
-                ]
-
-    def message(self, message: Message) -> Message:
-        lines = self._lines.get(message.path)
-        if not lines or message.line < 1:
-            return message
-        first, last = (lines[min(x, len(lines)) - 1] for x in (message.line, message.end_line))
-        return dataclasses.replace(message, line=first, end_line=last)

@@ -10,6 +10,7 @@ from migrator.core.errors import MigrateError
 from migrator.core.finding import Detached, Finding
 from migrator.core.outcome import Level
 from migrator.core.release import MPS_FLOOR, PYBIND_FLOOR, Release
+from migrator.core.workspace import Workspace
 from migrator.cpp.parse.job import Job
 from migrator.cpp.parse.toolchain import Toolchain, find_toolchain
 from migrator.cpp.parse.workers import Failure, Workers
@@ -62,6 +63,10 @@ class Survey:
     @cached_property
     def support(self) -> SupportHeader:
         return SupportHeader.of(self.project)
+
+    def after(self, edited: Workspace) -> Survey:
+        """A new survey, of the project as it would be with those edits."""
+        return Survey(self.project.after(edited), self._workers, self._progress)
 
     def target(self, path: str) -> Release:
         return self.forms.floor_of(path).release
@@ -118,7 +123,7 @@ class Survey:
             wanted = reached - set(self.findings) or graph.candidates(parsed) - set(self.findings)
             if wanted:
                 # A module's form sets the floor of its extension, so it is analysed first.
-                self._analyse(sorted(wanted.intersection(self.forms.module_sources) or wanted))
+                self.analyse(sorted(wanted.intersection(self.forms.module_sources) or wanted))
                 continue
             unparsed = set(self.findings) - set(self.analyses)
             ties = [(x, other) for x in parsed for other in unparsed if graph.may_share(x, other)]
@@ -135,9 +140,10 @@ class Survey:
                     for known in (self.analyses, self.findings, self._late):
                         known.pop(stale, None)
 
-    def _analyse(self, paths: list[str]) -> None:
+    def analyse(self, paths: Iterable[str]) -> None:
+        """Analyse those of the sources that have not been yet."""
         jobs = []
-        for path in paths:
+        for path in (path for path in paths if path not in self.findings):
             prepared = self._job(path)
             if isinstance(prepared, Job):
                 jobs.append(prepared)
@@ -203,12 +209,13 @@ class Survey:
             workspace.write(path, text)
         facts = [fact for finding in composition.live for fact in finding.facts]
         facts += [fact.value for fact in analysis.facts]
-        detached = {fact.path for fact in facts if isinstance(fact, Detached)}
-        files = set(self.project.includes.closure(workspace, job.path)) - detached
+        detached = [fact for fact in facts if isinstance(fact, Detached)]
+        files = set(self.project.includes.closure(workspace, job.path))
+        files -= {each.path for each in detached if not each.is_copied}
         live = [finding for finding in composition.live if finding.span.path in files]
         self.analyses[job.path] = analysis
         self.findings[job.path] = [*live, *requoted(live, job.texts)]
-        self.graph.add(job.path, analysis.links, files)
+        self.graph.add(job.path, analysis.links, files - {each.path for each in detached})
 
     def _adjusted(self, finding: Finding, target: Release) -> Finding:
         """In a shared header, the fix for the lower target wins: it serves both."""

@@ -13,6 +13,7 @@ from migrator.cpp.typed.unit import Unit, function_key
 from migrator.model.symbols import Links, Symbol, SymbolKind, Use
 
 _SCOPES = frozenset({"NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "FRIEND_DECL"})
+_VALUE_CLASSES = ("std::basic_string", "std::basic_string_view", "std::array", "std::vector")
 _KINDS = {
     **dict.fromkeys(FUNCTIONS, SymbolKind.FUNCTION),
     **dict.fromkeys(CLASSES | ALIASES, SymbolKind.TYPE),
@@ -68,14 +69,16 @@ class SymbolReader:
             return
         is_external = cursor.linkage.name == "EXTERNAL"
         is_copied = is_definition and self._is_copied(node, span)
-        retyped = is_retyped(node) or (is_copied and _has_retyped_static(node))
+        statics = _static_variables(node)
+        retyped = is_retyped(node) or (is_copied and any(map(is_retyped, statics)))
         in_source = node.file == self._unit.path
         is_emitted = kind is SymbolKind.VARIABLE or (is_external and not is_copied)
         is_live = is_definition and (in_source or (is_emitted and kind is not SymbolKind.TYPE))
         copy_id = self._copy_id(node, span, is_external) if is_copied else ""
+        has_state = not all(map(_is_constant, statics))
         # Each source instantiates a header's template for itself, with types of its own.
         if in_source or not _is_instantiation(node):
-            self._links.symbols.add(Symbol(key, kind, span, retyped, is_live, copy_id))
+            self._links.symbols.add(Symbol(key, kind, span, retyped, is_live, copy_id, has_state))
         if is_definition and is_external and kind is not SymbolKind.TYPE:
             # A header's template counts: a source may instantiate it for files that declare it.
             if (
@@ -135,11 +138,24 @@ def _is_instantiation(declaration: Node) -> bool:
     return bool(written) and written.location == declaration.cursor.location
 
 
-def _has_retyped_static(function: Node) -> bool:
-    """All copies of an inline function share its static variables."""
-    variables = (node for node in function.walk() if node.kind == "VAR_DECL")
-    statics = (node for node in variables if node.cursor.storage_class.name == "STATIC")
-    return function.kind in FUNCTIONS and any(map(is_retyped, statics))
+def _static_variables(declaration: Node) -> list[Node]:
+    """The variable itself, or those that a function keeps between calls. Its copies share them."""
+    if declaration.kind not in FUNCTIONS:
+        return [declaration] if declaration.kind == "VAR_DECL" else []
+    variables = (node.cursor for node in declaration.walk() if node.kind == "VAR_DECL")
+    return [
+        Node(declaration.tree, cursor)
+        for cursor in variables
+        if cursor.storage_class.name == "STATIC" or cursor.tls_kind.name != "NONE"
+    ]
+
+
+def _is_constant(variable: Node) -> bool:
+    """A const pointer or handle is not: what it points to can change."""
+    held, pointee = variable.type, variable.type.pointee
+    if held.kind == "RECORD":
+        return held.is_const and held.template in _VALUE_CLASSES and not is_retyped(variable)
+    return held.is_const and (pointee is None or pointee.is_const)
 
 
 def _is_defined_elsewhere(target: Node) -> bool:

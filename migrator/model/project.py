@@ -26,6 +26,7 @@ _SIDE_FOLDER = re.compile(
 _MAIN = re.compile(r"^int\s+main\s*\(", re.MULTILINE)
 LEGACY_CODE = re.compile(
     r"\b(?:at|c10|torch)::(?:Tensor|cuda|native|zeros|ones|empty|k[A-Z]|IntArrayRef|Dispatcher)\w*"
+    r"\b(?<!namespace at::native)(?<!namespace at::cuda)"  # the project may open these for itself
     r"|\b(?:TORCH_(?:CHECK|LIBRARY|INTERNAL_ASSERT|WARN)|AT_(?:DISPATCH|ERROR|ASSERT|CUDA_CHECK))\w*"
 )
 
@@ -33,18 +34,21 @@ LEGACY_CODE = re.compile(
 class Project:
     """Every answer is about the files as they were before the run."""
 
-    def __init__(self, request: Request, edited: Workspace | None = None) -> None:
-        """With `edited`, it is the project as it would be after that workspace's edits."""
+    def __init__(self, request: Request, workspace: Workspace | None = None) -> None:
         if not request.root.is_dir():
             raise MigrateError(f"{request.root} is not a folder; name the project with -C")
         self.request = request
-        self.workspace = edited.settled() if edited else Workspace(request.root)
+        self.workspace = workspace or Workspace(request.root)
         self.files = list_files(request.root, request.include, request.exclude)
-        if edited:
-            self.files = sorted(filter(self.workspace.exists, {*self.files, *edited.edited}))
+        if workspace:
+            self.files = sorted(filter(workspace.exists, {*self.files, *workspace.added}))
         self.code = [path for path in self.files if is_code(path)]
         self.unreadable: dict[str, str] = {}
         self._legacy: dict[str, bool] = {}
+
+    def after(self, edited: Workspace) -> Project:
+        """The project as it would be with that workspace's edits."""
+        return Project(self.request, edited.settled())
 
     def text(self, path: str) -> str:
         """The file's text, or "" after noting in `unreadable` why there is none."""

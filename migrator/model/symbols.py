@@ -25,6 +25,7 @@ class Symbol(NamedTuple):
     is_retyped: bool  # the port changes its signature, its type or its layout
     is_live: bool  # the source's object file has it even if nothing in the source uses it
     copy_id: str = ""  # equal for the copies of an inline function, template or class
+    has_state: bool = False  # it is a variable that can change, or a function with a static one
 
     @property
     def name(self) -> str:

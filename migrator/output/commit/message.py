@@ -31,7 +31,7 @@ def commit_message(outcome: Outcome) -> str:
 
 def preparation_message(outcome: Outcome) -> str:
     subject = f"Prepare {some(digest.ported_names(outcome), 2) or 'the code'} for the stable ABI"
-    body = "What has no stable form in C++ moves to Python. The rest is still legacy code."
+    body = "What has no stable form moves to Python, or to a library of its own."
     return f"{one_line(subject)}\n\n{textwrap.fill(body, _WIDTH)}\n\n{TRAILER}\n"
 
 

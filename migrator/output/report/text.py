@@ -118,6 +118,8 @@ def _held_back(outcome: Outcome) -> list[str]:
         lines += wrap(
             some([*map(digest.describe_holder, holders)], _OPS_SHOWN), "  held by ", "    "
         )
+    if held := digest.held_back(outcome):
+        lines.append(f"--split would free up to {count(len(held), 'op')}.")
     title = "Held back together: they share source files, and a file is all stable or all legacy"
     return section(title, lines)
 
