@@ -1,7 +1,7 @@
 """Runs the build rules alone, on sources whose C++ is taken as ported. It needs no compiler."""
 
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from textwrap import dedent
 
 from migrator.build.reading import read_build
@@ -47,13 +47,17 @@ class Ported:
         return None if value == name else value
 
 
-def port_build(root, files, paths=None, analyses=None, generated=(), **options):
+def port_build(
+    root, files, paths=None, analyses=None, generated=(), floors=None, keeps_pybind=(), **options
+):
     """Ports `paths` as `migrate op` would, or every legacy source as `migrate all` would."""
     make(root, {name: dedent(text).encode() for name, text in files.items()})
     request = Request(root, ops=("some",) if paths else (), **options)
     project = Project(request)
     workspace = project.workspace.fork()
+    given = floors or {}
     floors = {x: floor_of(project, backend_of(x)).release for x in paths or project.legacy_sources}
+    floors |= given
     for path in floors:
         workspace.write(path, workspace.read(path).replace(LEGACY, STABLE))
     for path in generated:
@@ -62,6 +66,7 @@ def port_build(root, files, paths=None, analyses=None, generated=(), **options):
             line = f'#include "{relative_include(source, path)}"\n'
             workspace.write(source, workspace.read(source) + line)
     port = Port(request, project, project.build, workspace, floors, frozenset(), [], analyses or {})
+    port = replace(port, keeps_pybind=frozenset(keeps_pybind))
     rules = [name for name, rule in registry.load_rules().items() if rule.subject == "build"]
     findings = list(run_project_rules(port, registry.handlers(rules, "project")))
     apply(root, workspace.changes())

@@ -12,6 +12,7 @@ from migrator.build.scripts.cmake_syntax import commands
 from migrator.core.errors import MigrateError
 from migrator.core.release import Release
 from migrator.core.workspace import Workspace
+from tests.harness import make_project
 from tests.write.trees import make
 
 SOURCES = ["csrc/op.cpp", "csrc/cpu/op.cpp", "csrc/cuda/op.cu", "csrc/op.h", "extra/é x.cc"]
@@ -203,3 +204,28 @@ def test_only_a_database_that_was_asked_for_must_be_readable(read, folder, cure)
     assert read({"compile_commands.json": "[3]"}).file_flags == ()
     with pytest.raises(MigrateError, match=cure):
         read({}, folder)
+
+
+def test_response_files_and_forced_includes_are_read(tmp_path):
+    command = (
+        "nvcc @outer.rsp --options-file=inner.rsp @gone.rsp -Xclang -include-pch -Xclang x.pch"
+    )
+    entry = {"directory": "build", "file": "../a.cu", "command": f"{command} -include vector"}
+    files = {
+        "a.cu": "",
+        "first.h": "",
+        "compile_commands.json": json.dumps([entry]),
+        "build/outer.rsp": '-I"../my include"\n@nested.rsp',
+        "build/nested.rsp": "-D A=1",
+        "build/inner.rsp": "--pre-include ../first.h --define-macro=B",
+    }
+    build = read_build(Workspace(make_project(tmp_path, files)), ["a.cu"], None)
+    flags = (f"-I{tmp_path}/my include", "-DA=1", f"-include{tmp_path}/first.h", "-DB")
+    assert build.file_flags == (("a.cu", (*flags, "-includevector")),)
+
+
+def test_a_forced_include_of_setup_py_is_read(tmp_path):
+    call = 'CppExtension("_C", ["a.cpp"], extra_compile_args=["-include", "first.h"])'
+    make_project(tmp_path, {"a.cpp": "", "first.h": "", "setup.py": call})
+    build = read_build(Workspace(tmp_path), ["a.cpp"], None)
+    assert build.file_flags == (("a.cpp", (f"-include{tmp_path}/first.h",)),)

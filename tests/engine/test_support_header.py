@@ -2,6 +2,8 @@ import pytest
 
 from migrator.core.errors import MigrateError
 from migrator.core.release import Release
+from migrator.core.workspace import Workspace
+from migrator.engine.compose.support import SupportHeader
 from migrator.engine.recheck.target import missing_in_target
 from migrator.engine.registry import pack_files
 from tests import harness
@@ -47,9 +49,6 @@ def test_a_newer_format_is_refused(tmp_path):
 
 
 def test_all_helpers_compile_together_for_the_host_and_for_cuda(tmp_path):
-    from migrator.core.workspace import Workspace
-    from migrator.engine.compose.support import SupportHeader
-
     workspace = Workspace(tmp_path)
     names = [file.stem for file in pack_files("support/**/*.h")]
     SupportHeader("all.h", "stable_compat").add(workspace, names)
@@ -64,3 +63,29 @@ def test_what_only_a_newer_torch_has_is_caught_without_the_older_headers():
     after = "#include <torch/headeronly/cuda/KernelUtils.h>\ntorch::stable::permute(x, dims);"
     assert len(missing_in_target("", after, Release(2, 11))) == 2
     assert missing_in_target("", after, Release(2, 14)) == []
+
+
+def test_a_format_1_header_is_extended_in_place(tmp_path):
+    workspace, support = Workspace(tmp_path), SupportHeader("stable_compat.h", "stable_compat")
+    mine = "// helper: zebra\ninline int zebra() { return 1; }\n\n// helper: ant\nint ant();\n\n"
+    old = "// migrate support header, format 1\n#pragma once\n#ifdef MINE\n#endif\n\n"
+    old += f"HIDDEN_NAMESPACE_BEGIN(stable_compat)\n\n{mine}HIDDEN_NAMESPACE_END(stable_compat)\n"
+    workspace.write(support.path, old)
+    helpers = ["nbytes", "atomic_add", "mps_mutex"]
+    assert support.provide(workspace, {"a.cu": helpers}) == {"a.cu": [support.path]}
+    new = workspace.read(support.path)
+    assert (workspace.edited, "format 1" in new, "#ifdef MINE\n#endif" in new) == (
+        [support.path],
+        1,
+        1,
+    )
+    assert new.index("helper: zebra") < new.index("helper: ant")
+    assert "// helper: mps_mutex\n#if defined(USE_MPS)" in new
+
+
+def test_each_backend_has_a_header_and_the_mps_condition_is_stated_once(tmp_path):
+    workspace, support = Workspace(tmp_path), SupportHeader("x/compat.h", "stable_compat")
+    wanted = {"a.cpp": ["nbytes"], "a.cu": ["atomic_add"], "a.mm": ["mps_mutex", "mps_encode"]}
+    headers = {"a.cpp": ["x/compat.h"], "a.cu": ["x/compat_gpu.h"], "a.mm": ["x/compat_mps.h"]}
+    assert support.provide(workspace, wanted) == headers
+    assert workspace.read("x/compat_mps.h").count("defined(USE_MPS)") == 1

@@ -36,7 +36,7 @@ from migrator_rules.build.state import build_now, compiled_sources, propose, rel
 _ON_MACOS = 'sys_platform == "darwin"'
 
 
-@on_project(Phase.BUILD)
+@on_project(Phase.INCLUDES)  # Before the edits that only `migrate all` makes, as it is op by op.
 def require_floors(port: Port) -> Iterator[Finding | Operation]:
     build = build_now(port)
     floors: dict[str, dict[str, Release]] = defaultdict(dict)  # by distribution, then by source
