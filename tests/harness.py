@@ -64,6 +64,12 @@ def migrate(*arguments, env=None, cwd=None):
     return done
 
 
+def with_python_path(folder):
+    """The environment in which a child process also finds the packages in that folder."""
+    folders = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return {"PYTHONPATH": os.pathsep.join(folders)}
+
+
 def sources_of(root):
     return sorted(file for file in Path(root).rglob("*") if file.suffix in LANGUAGES)
 

@@ -50,6 +50,7 @@ from migrator.model.files import HEADERS
 from migrator.model.includes import is_legacy_header, is_pybind_header, relative_include
 from migrator.model.ops import Op
 from migrator.model.project import Project
+from migrator.model.python_side import PythonSide, is_aside
 from migrator.model.registrations import (
     CONSTANT_PREFIX,
     PYTHON_MODULE,
@@ -89,6 +90,7 @@ __all__ = [
     "Piece",
     "Port",
     "Project",
+    "PythonSide",
     "Registration",
     "Release",
     "Request",
@@ -118,6 +120,7 @@ __all__ = [
     "fix",
     "floor_of",
     "function_key",
+    "is_aside",
     "is_legacy_header",
     "is_pybind_header",
     "is_retyped",

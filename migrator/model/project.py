@@ -18,6 +18,7 @@ from migrator.model.registrations import MARKS, Registration
 
 if TYPE_CHECKING:
     from migrator.build.info import BuildInfo
+    from migrator.model.python_side import PythonSide
 
 UNFINISHED = "// migrate: partly ported."
 _SIDE_FOLDER = re.compile(
@@ -73,6 +74,12 @@ class Project:
     @cached_property
     def _all_registrations(self) -> list[Registration]:
         return read_all(self.code, self.text, self.module_of)
+
+    @cached_property
+    def python(self) -> PythonSide:
+        from migrator.model.python_side import PythonSide
+
+        return PythonSide(self.workspace, self.files)
 
     def module_of(self, path: str) -> str:
         """The Python module that the file is built into, or "" if the build does not tell."""

@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -66,8 +65,9 @@ def test_a_rule_pack_of_the_last_release_loads_and_works(tmp_path):
     source = op("a", "if (x.dim() == 1) return x.new_full({1}, at::get_num_interop_threads());")
     files = {"a.cpp": source.replace("(lib,", "(old_pack,"), "notes.py": "USES = []\n"}
     harness.make_project(tmp_path, files)
-    path = {"PYTHONPATH": ":".join([str(PACK), *filter(None, [os.environ.get("PYTHONPATH")])])}
-    done = harness.migrate("all", "-C", tmp_path, "--format", "json", env=path)
+    done = harness.migrate(
+        "all", "-C", tmp_path, "--format", "json", env=harness.with_python_path(PACK)
+    )
     assert done.returncode == 0, done.stdout
     assert "interop-threads" in {each["rule"] for each in json.loads(done.stdout)["findings"]}
     assert (tmp_path / "notes.py").read_text() == 'USES = ["a.cpp"]\n# after the includes\n'

@@ -1,0 +1,50 @@
+"""One op, as the model joins it from C++ and Python."""
+
+from migrator.api import Project, Request
+from tests import harness
+
+FILES = {
+    "pool.cpp": """
+        TORCH_LIBRARY(lib, m) {
+          m.def("pool(Tensor x, int size=2) -> Tensor");
+          m.def("pool.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)");
+          m.def("_pool_backward(Tensor grad) -> Tensor");
+        }
+        TORCH_LIBRARY_IMPL(lib, CPU, m) { m.impl("pool", &cpu); }
+        TORCH_LIBRARY_IMPL(lib, Autograd, m) { m.impl("pool", &tracked); }
+        TORCH_LIBRARY_IMPL(lib, AutocastCUDA, m) { m.impl("pool", &cast); }
+        TORCH_LIBRARY_IMPL(lib, Meta, m) { m.impl("_pool_backward", &shapes); }
+    """,
+    "pkg/pool.py": """
+        from torch import library, ops
+
+        def pool(x):
+            return ops.lib.pool(x)
+
+        def unrelated(ops, x):
+            return ops.lib.pool(x)
+
+        @library.register_fake("lib::pool")
+        def sizes(x, size=2): ...
+    """,
+    "tests/test_pool.py": "import torch\ntorch.ops.lib.pool(1)\n",
+}
+
+
+def test_an_op_has_its_schemas_a_kernel_for_each_key_and_its_python(tmp_path):
+    project = Project(Request(harness.make_project(tmp_path, FILES)))
+    (op,) = project.ops
+    assert [(x.name, x.overload, x.is_functional) for x in op.schemas] == [
+        ("pool", "", True),
+        ("pool", "out", False),
+        ("_pool_backward", "", True),
+    ]
+    assert {key: [x.name for x in found] for key, found in op.kernels.items()} == {
+        "CPU": ["pool"],
+        "Autograd": ["pool"],
+        "AutocastCUDA": ["pool"],
+        "Meta": ["_pool_backward"],
+    }
+    python = project.python.of(op)
+    assert [(use.path, use.function) for use in python.wrappers] == [("pkg/pool.py", "pool")]
+    assert [(use.role, use.function) for use in python.registrations] == [("fake", "sizes")]
