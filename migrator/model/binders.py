@@ -9,7 +9,7 @@ from migrator.cpp.lex.run import Run
 from migrator.cpp.lex.tokens import code_tokens
 from migrator.model.registrations import MARKS, Handover, Registration, read_body, read_file
 
-_HANDLE_TYPES = ("module", "module_", "Library", "StableLibrary")
+_HANDLE_TYPES = ("Module", "module", "module_", "Library", "StableLibrary")
 _Lookup = Callable[[str], str]
 
 

@@ -13,8 +13,11 @@ from migrator.cpp.lex.tokens import Token, bare_code, code_tokens, string_value
 
 PYTHON_MODULE = "STABLE_COMPAT_PYTHON_MODULE"
 CONSTANT_PREFIX = "_constant_"  # of the op that gives a module's constant its value
-MARKS = ("TORCH_LIBRARY", "PYBIND11_MODULE", "RegisterOperators")
-_BLOCK = re.compile(r"\b(STABLE_)?TORCH_LIBRARY\w*|\bPYBIND11_MODULE\b|\bRegisterOperators\b")
+_OP_MODULE = "STABLE_OP_MODULE"
+MARKS = ("TORCH_LIBRARY", "PYBIND11_MODULE", _OP_MODULE, "RegisterOperators")
+_BLOCK = re.compile(
+    rf"\b((STABLE_)?TORCH_LIBRARY\w*|PYBIND11_MODULE|{_OP_MODULE}|RegisterOperators)\b"
+)
 _OP_NAME = re.compile(r"\s*(?:(\w+)::)?(\w+)")
 _BACKENDS = (("CPU", "cpu"), ("CUDA", "cuda"), ("HIP", "cuda"), ("MPS", "mps"))
 _BY_SUFFIX = {".cu": "cuda", ".mm": "mps"}
@@ -78,7 +81,7 @@ def read_file(path: str, text: str, module: str) -> Iterator[Registration | Hand
         return
     run = Run(code_tokens(text, first.start()))
     # A function that Python binds has no dispatch key, so its file tells its backend.
-    is_module = "PYBIND11_MODULE" in code or PYTHON_MODULE in code
+    is_module = any(mark in code for mark in ("PYBIND11_MODULE", _OP_MODULE, PYTHON_MODULE))
     by_file = _BY_SUFFIX.get(os.path.splitext(path)[1], "any") if is_module else "any"
     for index, token in enumerate(run.tokens):
         if token.kind == "name" and _BLOCK.fullmatch(token.text):
@@ -99,7 +102,9 @@ def _read_block(block: _Block, run: Run, index: int) -> Iterator[Registration | 
     if len(words) < 2 or run.text(body) != "{":
         return
     handle = words[1]
-    if block.macro != "PYBIND11_MODULE":
+    if block.macro == _OP_MODULE:
+        block, handle = block._replace(namespace=words[1]), words[-1]
+    elif block.macro != "PYBIND11_MODULE":
         stem = os.path.splitext(os.path.basename(block.path))[0]
         block = block._replace(namespace=stem if words[0] == "TORCH_EXTENSION_NAME" else words[0])
         if len(words) == 3:
@@ -210,6 +215,8 @@ def _key_at(run: Run, at: int, args: list[tuple[int, int]]) -> str:
     """The key that the call itself names: as an argument, or in `kernels_for(ns, "key")`."""
     if run.text(run.partner.get(at - 2, 0) - 1) == "kernels_for":
         return run.text(at - 3).strip('"')
+    if run.text(at) == "impl" and len(args) == 3 and run.kind(args[1][0]) == "string":
+        return string_value(run.text(args[1][0]))
     for index in range(args[0][1] + 1, args[-1][1] + 1):
         if run.text(index) == "[":
             break  # a lambda's body names no key

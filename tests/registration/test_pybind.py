@@ -1,7 +1,11 @@
 """A ported pybind11 project, installed from its wheel, as its Python sees it."""
 
+import copy
 import importlib
 import inspect
+import pickle
+import re
+import shutil
 import sys
 import zipfile
 from pathlib import Path
@@ -49,7 +53,9 @@ def test_the_wheel_serves_every_python(wheel, bound):
 
 def test_keywords_defaults_and_docstrings(bound):
     assert str(inspect.signature(bound.describe)) == (
-        '(text="it\'s", ratio=0.001, sizes=[1, 2, 3], x=None, *, flag=False, dtype=torch.float16)'
+        '(text: str = "it\'s", ratio: float = 0.001, '
+        "sizes: collections.abc.Sequence[int] = [1, 2, 3], x: torch.Tensor | None = None, *, "
+        "flag: bool = False, dtype: torch.dtype = torch.float16) -> str"
     )
     assert inspect.getdoc(bound.describe) == 'Says "what" it got.\n\nIn a \\ line.'
     assert bound.describe() == "it's 0.001000 3 001"
@@ -64,7 +70,7 @@ def test_constants(bound):
 
 def test_a_tuple_of_numbers_is_taken_from_any_sequence_of_its_length(bound):
     assert bound._C.window((10, 2, 3), [0.5, 1]) == 3.0
-    with pytest.raises(RuntimeError, match="expected 3 values, but got 2"):
+    with pytest.raises(TypeError, match="wrong length"):
         bound._C.window((10, 2), (0.5, 1))
 
 
@@ -76,9 +82,9 @@ def test_return_types(bound):
     assert bound.with_gap(x) == [x, None]
 
 
-@pytest.mark.parametrize("arguments", [(256, 1), (1, -1)])
-def test_a_number_that_does_not_fit_is_refused(bound, arguments):
-    with pytest.raises(RuntimeError, match="out of range"):
+@pytest.mark.parametrize("arguments", [(256, 1), (1, -1), (1, 2**64), (1.5, 1), ("1", 1), (1,)])
+def test_a_wrong_argument_is_a_type_error(bound, arguments):
+    with pytest.raises(TypeError):
         bound.narrow(*arguments)
 
 
@@ -102,10 +108,130 @@ def test_a_missing_library_is_an_import_error(project):
 
 def test_ops_keep_their_names(project):
     before, after = ({op.name for op in Project(Request(r, ())).ops} for r in (FIXTURE, project))
-    assert before == after
+    assert after == before | {f"bound__C::{name}_2" for name in ("both", "fold", "shift")}
 
 
-def test_a_module_without_a_build_script_loads_just_in_time(tmp_path):
+def test_none_is_no_tensor(bound):
+    with pytest.raises(TypeError):
+        bound.with_gap(None)
+
+
+def test_a_standard_exception_keeps_its_type(bound):
+    with pytest.raises(IndexError):
+        bound.checked(1)
+
+
+def test_a_function_acts_as_a_builtin(bound):
+    class Holder:
+        mix = bound.mix
+
+    assert Holder().mix(0) == 2**64 - 1
+    for function in (bound.mix, bound.shift, bound.debug.fold):
+        assert copy.deepcopy(function) is pickle.loads(pickle.dumps(function)) is function
+
+
+def test_types_that_a_schema_lacks(bound):
+    x, y = torch.ones(2, 3, dtype=torch.bfloat16), torch.ones(1)
+    assert bound.mix(2**64 - 2) == 1
+    assert bound.shape(x) == (2, 3)
+    assert (bound.echo(None), bound.echo("a")) == (None, "a")
+    assert bound.facts(x) == (torch.bfloat16, torch.device("cpu"), 1)
+    assert repr(bound.negated([True, False])) == "[False, True]"
+    assert bound.swapped(None) is None
+    assert list(map(id, bound.swapped((x, y)))) == [id(y), id(x)]
+    assert bound.pairs(y) == [(y, y)]
+    numbers = [2**53 + 1, -(2**62) - 3, 2.0, 0.1]
+    assert [repr(bound.minus(n)) for n in numbers] == [repr(-n) for n in numbers]
+
+
+def test_enums(bound):
+    x = torch.tensor([1, 2, 4])
+    assert (bound.fold(x).item(), bound.fold(x, bound.Fold.Sum).item()) == (4, 7)
+    assert bound.levels(None) == [bound.Low, bound.Level.High] == [1, 5]
+    assert (int(bound.Fold.Max), str(bound.Fold.Max), f"{bound.High}") == (
+        1,
+        "Fold.Max",
+        "Level.High",
+    )
+    assert bound.Fold.Max != 1
+    with pytest.raises(TypeError):
+        bound.fold(x, 1)
+
+
+def test_overloads_are_tried_in_order(bound):
+    x = torch.tensor([1, 2])
+    assert (bound.shift(x, x).tolist(), bound.shift(x, 0).tolist()) == ([2, 4], [2, 1])
+    assert len(bound.both(x=x)) == len(bound.both(input=x)) == 2
+    with pytest.raises(TypeError, match="no overload"):
+        bound.shift(x, "far")
+
+
+def test_submodules(bound):
+    debug = importlib.import_module("bound._C.debug")
+    assert (debug.__doc__, debug.LEVEL, debug.deep.depth()) == ("For tests.", 3, 2)
+    assert debug.fold(torch.ones(1, 1)) == 2
+
+
+def test_vmap_trace_and_export_see_the_aten_calls(bound):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return bound.both(x)[0]
+
+    x = torch.rand(2, 3)
+    assert torch.equal(torch.vmap(bound.both)(x)[1], x.cos())
+    for graph in (torch.jit.trace(Model(), x).graph, torch.export.export(Model(), (x,)).graph):
+        assert "sin" in str(graph)
+        assert "bound__C" not in str(graph)
+
+
+def test_compile_breaks_the_graph_at_a_call(bound):
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph.code)
+        return graph
+
+    compiled = torch.compile(lambda x: bound.shift(x + 1, 0) * 2, backend=backend)
+    assert compiled(torch.tensor([1, 2])).tolist() == [6, 4]
+    assert len(graphs) == 2
+    assert not any("flip" in code or "bound" in code for code in graphs)
+
+
+def test_a_vendored_copy_works_alone_and_beside_the_installed_one(bound, tmp_path):
+    package = Path(bound.__file__).parent
+    shutil.copytree(package, tmp_path / "vendor/bound")
+    code = f"""
+import sys, torch
+import vendor.bound as vendored
+assert vendored.second(1, 2) == 2
+assert "bound" not in sys.modules and "torch._dynamo" not in sys.modules
+sys.path.append({str(package.parent)!r})
+import bound
+assert bound.second(1, 3) == 3
+del sys.modules["bound._C"]
+import bound._C
+print(bound._C.second(1, 4), torch.ops.bound__C_2.second(1, 5))
+"""
+    assert python("-c", code, cwd=tmp_path).split() == ["4", "5"]
+
+
+def test_two_cmake_projects_with_the_same_names_load_into_one_process(tmp_path):
+    for number, name in enumerate(("one", "two")):
+        files = {
+            "CMakeLists.txt": "project(p CXX)\nadd_library(_C MODULE module.cpp)\n",
+            "module.cpp": f"""
+                #include <torch/extension.h>
+                PYBIND11_MODULE(_C, m) {{ m.def("which", [] {{ return {number}; }}); }}
+            """,
+        }
+        root = harness.make_project(tmp_path / name, files)
+        harness.port_cleanly(root)
+        harness.link(harness.compile_stable(root), root / "_C.so")
+    code = "import torch, one._C, two._C; print(one._C.which(), two._C.which())"
+    assert python("-c", code, cwd=tmp_path).split() == ["0", "1"]
+
+
+def test_a_module_without_a_build_script_loads_just_in_time_under_two_names(tmp_path):
     source = """
         #include <torch/extension.h>
         static float halved(float value) { return value / 2; }
@@ -116,8 +242,9 @@ def test_a_module_without_a_build_script_loads_just_in_time(tmp_path):
     harness.port_cleanly(harness.make_project(tmp_path, {"jit.cpp": source}))
     assert not list(tmp_path.glob("*.py"))
     code = "from torch.utils.cpp_extension import load\n"
-    code += "print(load('any_name', ['jit.cpp'], build_directory='.').halved())"
-    assert python("-c", code, cwd=tmp_path).split()[-1] == "1.5"
+    code += "modules = [load(name, ['jit.cpp'], build_directory='.') for name in 'ab']\n"
+    code += "print(*(module.halved() for module in modules))"
+    assert python("-c", code, cwd=tmp_path).split()[-2:] == ["1.5", "1.5"]
 
 
 @pytest.mark.parametrize("packages", ["", 'packages=["pkg"], '], ids=["embedded", "shipped"])
@@ -148,18 +275,36 @@ def test_a_module_that_each_build_takes_from_another_source(tmp_path, packages):
     assert python("-c", code, cwd=tmp_path).split() == ["2", "False"]
 
 
-@pytest.mark.parametrize("shared", ["a.cpp", "b.cpp"])
-def test_a_module_that_two_extensions_share_is_refused(tmp_path, shared):
-    source = "#include <torch/extension.h>\n"
-    source += 'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("one", [] { return 1; }); }\n'
-    setup = f"""
-        import os
-        from setuptools import setup
-        from torch.utils.cpp_extension import CppExtension
-        first = CppExtension("first", ["a.cpp" if os.environ["A"] else "b.cpp"])
-        setup(ext_modules=[first, CppExtension("second", ["{shared}"])])
-    """
-    files = {"a.cpp": source, "b.cpp": source, "setup.py": setup}
-    outcome = harness.port(harness.make_project(tmp_path, files))
-    refused = [each.path for each in outcome.blockers if "share this module" in each.text]
-    assert refused == [shared]
+def test_a_port_that_an_earlier_release_began_keeps_its_file_and_namespace(tmp_path):
+    bindings = "import torch\n\n_ops = torch.ops.pkg__C\n"
+    files = {
+        "done.cpp": "int ported_before;\n",
+        "rest.cpp": """
+            #include <torch/extension.h>
+            PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("kind", [] { return 2; }); }
+        """,
+        "pkg/__init__.py": "",
+        "pkg/_C_bindings.py": bindings,
+        "setup.py": """
+            import os
+            from setuptools import setup
+            from torch.utils.cpp_extension import CppExtension
+            source = "done.cpp" if os.environ["FAST"] else "rest.cpp"
+            setup(packages=["pkg"], ext_modules=[CppExtension("pkg._C", [source])])
+        """,
+    }
+    harness.port_cleanly(harness.make_project(tmp_path, files))
+    assert (tmp_path / "pkg/_C_bindings.py").read_text() == bindings
+    ported = (tmp_path / "rest.cpp").read_text()
+    assert "STABLE_OP_MODULE(TORCH_EXTENSION_NAME, pkg__C, m)" in ported
+    assert 'STABLE_OP_MODULE_FILE("pkg._C_bindings_2")' in ported
+
+
+def test_long_python_is_cut_to_fit_msvc(tmp_path):
+    lines = "".join(f'm.def("f{n}", &f, "{"words " * 100}");\n' for n in range(30))
+    source = f"#include <torch/extension.h>\nvoid f();\nPYBIND11_MODULE(jit, m) {{\n{lines}}}\n"
+    harness.port_cleanly(harness.make_project(tmp_path, {"jit.cpp": source}))
+    pieces = re.findall(r'(?s)R"python\((.*?)\)python"', (tmp_path / "jit.cpp").read_text())
+    assert len(pieces) == 2
+    assert max(map(len, pieces)) < 16380
+    assert "def f29(" in "".join(pieces)

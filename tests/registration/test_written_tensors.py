@@ -37,8 +37,8 @@ def test_an_op_with_a_python_backward_stays_functional(tmp_path):
         at::Tensor f(at::Tensor x) { launch(x.data_ptr<float>()); return x.clone(); }
         TORCH_LIBRARY(lib, m) { m.def("f", &f); m.def("g", &f); }
     """
-    python = 'torch.library.register_autograd("lib::f", backward)'
+    python = 'import torch\nNAME = "lib::f"\ntorch.library.register_autograd(NAME, backward)'
     harness.port(harness.make_project(tmp_path, {"f.cpp": source, "lib.py": python}))
     text = (tmp_path / "f.cpp").read_text()
-    assert '"f(Tensor _0) -> Tensor"' in text
-    assert '"g(Tensor(a!) _0) -> Tensor"' in text
+    assert '"f(Tensor x) -> Tensor"' in text
+    assert '"g(Tensor(a!) x) -> Tensor"' in text

@@ -1,7 +1,8 @@
 """Makes an op of each function that pybind11 bound, with a schema inferred from the C++.
 
 The op is a catch-all, so it serves every device and keeps gradients through its ATen calls. The
-name, keywords, defaults and docstring go to a Python function; see `python-bindings`.
+name, keywords, defaults and docstring go to a Python function; see `python-bindings`. A name that
+is bound again gets an op with a number, such as `scale_2`.
 
 Before:
 
@@ -10,26 +11,69 @@ Before:
 After:
 
     m.def("scale(Tensor x, float factor) -> Tensor");
-    m.impl("scale", TORCH_BOX(&scale));
+    m.impl("scale", stable_op_module::kernel<&scale>());
 """
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import count
 
-from migrator.api import Call, CannotPort, Finding, Node, Unit, change, on_call, span_of
-from migrator_rules.pybind.python_side import Function, Place, is_python_name, python_value
-from migrator_rules.registration.boundary import is_tuple, refusing
-from migrator_rules.registration.definitions import Definition, define, infer, literal_name
-from migrator_rules.registration.kernels import Kernel, kernel_of, string_in
+from migrator.api import Call, CannotPort, Finding, Node, Span, Unit, change, on_call, span_of
+from migrator_rules.pybind.crossing import IN_PYTHON, Crossing, crossing_of, results_of
+from migrator_rules.pybind.members import (
+    MODULE_TYPE,
+    RESERVED_NAMES,
+    Function,
+    Parameter,
+    Place,
+    check_runs_once,
+    is_conditional,
+    is_in_pattern,
+    member_name,
+    scope_of,
+)
+from migrator_rules.pybind.pybind_headers import OP_MODULE, HeaderUse
+from migrator_rules.pybind.pybind_kept import is_kept
+from migrator_rules.pybind.python_values import docstring, python_value
+from migrator_rules.registration.boundary import Boxed, is_tuple, refusing
+from migrator_rules.registration.definitions import Definition, define, infer, usable_names
+from migrator_rules.registration.kernels import Kernel, kernel_of, string_in, string_leak
 
+DEF = f"{MODULE_TYPE}::def"
 _MARKERS = {"pybind11::kw_only": "*", "pybind11::pos_only": "/"}
-# An op runs without the GIL already, and returns its results by value.
-_NEEDLESS = ("pybind11::call_guard<pybind11::gil_scoped_release>", "pybind11::return_value_policy")
-_TAKEN = ("torch", "hasattr", "globals", "name", "_ops", "_dir")  # by the Python, or by torch.ops
-_NOT_PARAMETERS = ("_ops", "Ellipsis", "NoneType")
-_RETURNED_AS_INT = ("ScalarType", "Layout", "MemoryFormat")
+_RELEASES_GIL = "pybind11::call_guard<pybind11::gil_scoped_release>"
+# The body of a generated function uses these, so a parameter must not hide them.
+_NOT_PARAMETERS = {
+    "bool",
+    "getattr",
+    "torch",
+    "tuple",
+    *(n for n in RESERVED_NAMES if n.startswith("_")),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class _BoundKernel(Kernel):
+    """A kernel that goes through stable_op_module.h."""
+
+    releases_gil: bool = False
+
+    @property
+    def inputs(self) -> list[Boxed]:
+        return [Boxed(crossing_of(p.type).schema(is_result=False), "") for p in self.params]
+
+    @property
+    def outputs(self) -> list[Boxed]:
+        return [Boxed(result.schema(is_result=True), "") for result in results_of(self.result)]
+
+    def box(self) -> str:
+        gil = [f"{OP_MODULE}::kWithoutGil"] if self.releases_gil else []
+        if self.is_lambda:
+            return f"{OP_MODULE}::kernel{f'<{gil[0]}>' if gil else ''}({self.code})"
+        return f"{OP_MODULE}::kernel<{', '.join([self.code, *gil])}>()"
 
 
 @dataclasses.dataclass
@@ -37,105 +81,128 @@ class _Extras:
     """What follows the function in `m.def`."""
 
     doc: str = ""
-    keywords: list[tuple[str, str]] = dataclasses.field(default_factory=list)  # name and default
+    releases_gil: bool = False
+    keywords: list[Node] = dataclasses.field(default_factory=list)
     markers: list[tuple[int, str]] = dataclasses.field(default_factory=list)
 
 
-@on_call("pybind11::module_::def")
+@on_call(DEF)
 @refusing
 def pybind_function(call: Call, unit: Unit) -> Iterator[Finding]:
-    name, kernel = literal_name(call.args[0]), kernel_of(call.args[1], unit)
-    kernel = dataclasses.replace(kernel, from_python=True)
-    _check(name, kernel)
-    extras, anchor = _read_extras(call.args[2:]), span_of(call.anchor or call)
-    given = [each for each, _ in extras.keywords]
-    names = _usable(given or [param.name for param in kernel.params])
+    if is_kept(unit) or is_in_pattern(call.node):
+        return
+    check_runs_once(call, unit)
+    name, extras = member_name(call.args[0]), _read_extras(call.args[2:])
+    if name.startswith("__"):
+        raise CannotPort(f"`{name}` cannot be the name of an op", IN_PYTHON)
+    kernel = _BoundKernel(**vars(kernel_of(call.args[1], unit)), releases_gil=extras.releases_gil)
+    anchor, op = span_of(call.anchor or call), _op_names(unit).get(call.node, name)
+    parameters = _parameters(kernel, extras)
     function = Function(
         Place.of(anchor, unit),
+        scope_of(call.receiver),
         name,
-        _parameters(names, extras),
-        tuple(names),
-        bool(given),
-        extras.doc,
-        in_tuple=is_tuple(kernel.result) and len(kernel.outputs) == 1,
-        optional=any(each.kind == "IF_STMT" for each in call.node.ancestors()),
+        op,
+        kernel.function.cursor.get_usr(),
+        parameters,
+        tuple(extras.markers),
+        results_of(kernel.result),
+        returns_tuple=is_tuple(kernel.result),
+        has_keywords=bool(extras.keywords),
+        doc=extras.doc,
+        is_conditional=is_conditional(call.node),
     )
-    definition = Definition.inferred(infer(anchor.path, name, kernel, names), kernel)
-    found = define(call, unit, definition)
-    yield dataclasses.replace(found, facts=(*found.facts, function))
-    for old, new in zip(given, names, strict=False):
-        if old and old != new:
-            yield change(found.span, f"the keyword `{old}` of {name} is now `{new}`")
-    if any(param.type.name.startswith("unsigned long") for param in kernel.params):
-        yield change(found.span, f"{name} no longer takes integers of 2**63 or more")
+    schema = infer(anchor.path, op, kernel, [parameter.name for parameter in parameters])
+    found = define(call, unit, Definition(op, schema, kernel))
+    crossings = [*function.results, *(parameter.crossing for parameter in parameters)]
+    parts = tuple(sorted({part for crossing in crossings for part in crossing.parts}))
+    header = HeaderUse(found.span, OP_MODULE, parts)
+    yield dataclasses.replace(found, facts=(*found.facts, function, header))
+    yield from _lost_habits(function, extras, found.span)
+    yield from string_leak(kernel, found.span, unit)
 
 
-def _check(name: str, kernel: Kernel) -> None:
-    if not is_python_name(name) or name in _TAKEN or name.startswith("__"):
-        raise CannotPort(f"`{name}` cannot be the name of an op", "Bind it under another name.")
-    for each in kernel.outputs:
-        if each.schema.startswith(_RETURNED_AS_INT):
-            raise CannotPort(
-                f"an op would hand Python a number where {name} returned a {each.schema}",
-                "Work this result out in Python.",
-            )
+@lru_cache(maxsize=1)
+def _op_names(unit: Unit) -> dict[Node, str]:
+    """A distinct op name for each `def` of the unit, in the order in which they run."""
+    found = (node.call for node in unit.walk() if node.call and node.call.qualified == DEF)
+    calls = [call for call in found if not is_in_pattern(call.node)]
+    # In a chain of calls, the outermost comes first in the tree and runs last.
+    calls.sort(key=lambda call: unit.tree.expanded(call.node.cursor.extent.end))
+    names = {call.node: string_in(call.args[0]) or "" for call in calls}
+    ops: dict[Node, str] = {}
+    for node, name in names.items():
+        taken = {*names.values(), *ops.values()}
+        numbered = (f"{name}_{number}" for number in count(2))
+        ops[node] = next(n for n in numbered if n not in taken) if name in ops.values() else name
+    return ops
 
 
 def _read_extras(arguments: list[Node]) -> _Extras:
     extras = _Extras()
-    for argument in (each.bare for each in arguments):
+    for argument in (argument.bare for argument in arguments):
         kind = argument.type.name
         if kind in ("pybind11::arg", "pybind11::arg_v"):
-            extras.keywords.append(_keyword(argument))
+            extras.keywords.append(argument)
         elif kind in _MARKERS:
             extras.markers.append((len(extras.keywords), _MARKERS[kind]))
         elif "char" in kind or kind == "pybind11::doc":
-            extras.doc = _docstring(argument)
-        elif kind not in _NEEDLESS:
-            raise CannotPort(f"an op has no form of `{kind}`", "Do this inside the function.")
+            extras.doc = docstring(argument)
+        elif kind == _RELEASES_GIL:
+            extras.releases_gil = True
+        elif kind != "pybind11::return_value_policy":  # an op returns its results by value
+            why = f"an op has no form of `{kind}`"
+            raise CannotPort(why, "Do this inside the function.")
     return extras
 
 
-def _docstring(argument: Node) -> str:
-    variable = argument.declaration if argument.kind == "DECL_REF_EXPR" else None
-    text = string_in(variable.initializer or argument if variable else argument)
-    if text is None:
-        raise CannotPort("the docstring is worked out at run time", "Pass a string literal.")
-    return text
+def _keyword(argument: Node) -> str:
+    """The name in `py::arg("name")`, or "" for `py::arg()`."""
+    makers = ("pybind11::arg::arg", "pybind11::arg_v::arg_v", "pybind11::literals::operator")
+    for call in (node.call for node in argument.walk() if node.call):
+        if call.qualified.startswith(makers) and not call.converted:
+            return (string_in(call.args[0]) or "") if call.args else ""
+    literals = (node for node in argument.walk() if node.kind == "STRING_LITERAL")
+    return next(map(string_in, literals), "") or ""
 
 
-def _keyword(argument: Node) -> tuple[str, str]:
-    literals = (each for each in argument.walk() if each.kind == "STRING_LITERAL")
-    name = next(map(string_in, literals), "") or ""
-    for call in (each.call for each in argument.walk() if each.call):
-        if call.operator == "=":
-            return name, python_value(call.args[0])
-        if call.qualified == "pybind11::arg_v::arg_v" and len(call.args) > 1:
-            return name, python_value(call.args[1])
-    return name, ""
+def _default(argument: Node, crossing: Crossing) -> str:
+    for call in (node.call for node in argument.walk() if node.call):
+        is_pair = call.qualified == "pybind11::arg_v::arg_v" and len(call.args) > 1
+        if call.operator == "=" or is_pair:
+            value = call.args[is_pair].bare
+            is_enum = crossing.enum == value.type.name and value.value is not None
+            return str(value.value) if is_enum else python_value(value)
+    return ""
 
 
-def _usable(names: list[str]) -> list[str]:
-    """Names that both Python and torch's schema parser take."""
-    usable: list[str] = []
-    for index, name in enumerate(names):
-        name = name if name.isascii() and name.isidentifier() else f"arg{index}"
-        while not is_python_name(name) or name in (*usable, *_NOT_PARAMETERS):
-            name += "_"
-        usable.append(name)
-    return usable
-
-
-def _parameters(names: list[str], extras: _Extras) -> tuple[str, ...]:
-    defaults = [default for _, default in extras.keywords] or [""] * len(names)
-    listed = [f"{n}={value}" if value else n for n, value in zip(names, defaults, strict=True)]
+def _parameters(kernel: Kernel, extras: _Extras) -> tuple[Parameter, ...]:
+    crossings = [crossing_of(param.type) for param in kernel.params]
+    if not extras.keywords:
+        names = usable_names((param.name for param in kernel.params), _NOT_PARAMETERS)
+        return tuple(map(Parameter, names, crossings))
+    names = usable_names(map(_keyword, extras.keywords), _NOT_PARAMETERS)
+    defaults = list(map(_default, extras.keywords, crossings))
     positional = min((at for at, marker in extras.markers if marker == "*"), default=len(names))
-    has_default = [bool(each) for each in defaults[:positional]]
+    has_default = list(map(bool, defaults[:positional]))
     if has_default != sorted(has_default):
         raise CannotPort(
             "a parameter without a default follows one that has one, which Python's `def` forbids",
-            "Give it a default, or put py::kw_only() before it.",
+            "Give it a default.",
         )
-    for at, marker in reversed(extras.markers):
-        listed.insert(at, marker)
-    return tuple(listed)
+    return tuple(map(Parameter, names, crossings, defaults))
+
+
+def _lost_habits(function: Function, extras: _Extras, place: Span) -> Iterator[Finding]:
+    def lost(text: str) -> Finding:
+        return change(place, f"{text}; --bindings pybind keeps it as it was")
+
+    for argument, parameter in zip(extras.keywords, function.parameters, strict=False):
+        old, subject = _keyword(argument), f"`{parameter.name}` of {function.name}"
+        methods = {node.call.name for node in argument.walk() if node.call}
+        if old and old != parameter.name:
+            yield lost(f"the keyword `{old}` of {function.name} is now `{parameter.name}`")
+        if "noconvert" in methods and parameter.crossing.kind != "tensor":
+            yield lost(f"{subject} now converts its argument, which noconvert() forbade")
+    if any(crossing.enum for result in function.results for crossing in result.walk()):
+        yield lost(f"{function.name} raises ValueError for a result that its enum does not list")

@@ -1,7 +1,7 @@
-"""Writes the Python functions that a former pybind11 module now takes from a file beside it.
+"""Writes the Python that a former pybind11 module now runs from a file beside it.
 
-They keep the names, keywords, defaults and docstrings. Where the project's build is not sure to
-install that file, as with `torch.utils.cpp_extension.load`, the text goes into the C++ instead.
+It keeps the names, keywords, defaults, docstrings, overloads, enums and submodules. Where no build
+script can install that file, as with `torch.utils.cpp_extension.load`, it goes into the C++.
 
 Before:
 
@@ -9,135 +9,86 @@ Before:
 
 After:
 
-    @torch.compiler.disable
-    def scale(x, factor=2):
+    @_Function
+    def scale(x: torch.Tensor, factor: float = 2) -> torch.Tensor:
         return _ops.scale(x, factor)
 """
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterator
+from itertools import count
 
-from migrator.api import Finding, Port, fix, manual, note, on_project
-from migrator_rules.pybind.pybind_module import import_line
-from migrator_rules.pybind.python_side import Constant, Function, Module, Place
+from migrator.api import Finding, Operation, Phase, Port, Rewrite, fix, note, on_project, quote
+from migrator.api.build import Extension, ShipFile
+from migrator_rules.pybind.python_module import PythonModule, obstacles, python_modules
 from migrator_rules.pybind.python_text import bindings_text
-from migrator_rules.pybind.shipping import bindings_path, ship
 
-Member = Function | Constant
-
-
-def _modules(port: Port) -> dict[str, list[Module]]:
-    """By namespace. A module has several blocks if arms of an #if, or sources, each define it."""
-    found: dict[str, list[Module]] = {}
-    for module in port.facts(Module):
-        found.setdefault(module.namespace, []).append(module)
-    return found
+_LITERAL_BYTES = 16_000  # MSVC takes 16,380 in one string literal
 
 
-@on_project(order=50)
-def write_bindings(port: Port) -> Iterator[Finding]:
-    modules = _modules(port)
-    members: dict[str, list[Member]] = {namespace: [] for namespace in modules}
-    every: list[Member] = [*port.facts(Constant), *port.facts(Function)]
-    for member in every:
-        if owner := _owner(member, [blocks[0] for blocks in modules.values()]):
-            members[owner.namespace].append(member)
+def bindings_path(port: Port, module: PythonModule) -> str:
+    """Beside the library, or else beside the source, under a name that no file had before."""
+    libraries = _libraries(port, module)
+    folder = libraries[0].directory if libraries else posixpath.dirname(module.blocks[0].source)
+    stem = f"{module.name.rpartition('.')[2] or module.namespace}_bindings"
+    names = (f"{stem}_{number}.py" if number > 1 else f"{stem}.py" for number in count(1))
+    paths = (posixpath.normpath(posixpath.join(folder, name)) for name in names)
+    return next(path for path in paths if not port.project.workspace.exists(path))
+
+
+def _libraries(port: Port, module: PythonModule) -> list[Extension]:
+    sources = {block.source for block in module.blocks}
+    found = [library for library in port.build.extensions if sources & library.sources]
+    return sorted(found, key=lambda library: library.name != module.name)
+
+
+@on_project(Phase.BINDINGS)
+def write_bindings(port: Port) -> Iterator[Finding | Rewrite]:
+    for module in python_modules(port):
+        if blockers := list(obstacles(port, module)):
+            yield from blockers
         else:
-            why = f"the module that `{member.name}` belongs to cannot be told"
-            yield manual(member.place.span, why, "Bind it in the PYBIND11_MODULE block itself.")
-    for namespace, blocks in modules.items():
-        own = members[namespace]
-        yield from _obstacles(port, blocks, own)
-        distinct = list({each.name: each for each in own}.values())
-        optional = {each.name for each in distinct if not _is_always_bound(each.name, own, blocks)}
-        text = bindings_text(blocks[0], distinct, optional)
-        port.workspace.write(bindings_path(port, blocks[0]), text)
-        yield fix(at=blocks[0].place.span)
+            yield Rewrite(bindings_path(port, module), bindings_text(module))
+            yield fix(at=module.blocks[0].place.span)
 
 
-def _owner(member: Member, modules: Sequence[Module]) -> Module | None:
-    here = [each for each in modules if each.place.span.path == member.place.span.path]
-    found = here or [each for each in modules if each.place.module == member.place.module]
-    return found[0] if len(found) == 1 else None
+@on_project(Phase.SHIPPING)
+def ship_bindings(port: Port) -> Iterator[Finding | Rewrite | Operation]:
+    """Comes after the rules that edit the Python as a file."""
+    if any(finding.rule == "python-bindings" and finding.advice for finding in port.findings):
+        return
+    for module in python_modules(port):
+        path, libraries = bindings_path(port, module), _libraries(port, module)
+        shipping = ShipFile(port.build, libraries[0], path) if libraries else None
+        in_one_folder = len({library.directory for library in libraries}) == 1
+        if shipping and in_one_folder and not shipping.obstacle(port.workspace):
+            package = module.name.rpartition(".")[0]
+            name = ".".join(filter(None, [package, posixpath.basename(path).removesuffix(".py")]))
+            ending = f"STABLE_OP_MODULE_FILE({quote(name)});\n"
+            yield shipping
+        else:
+            ending = _embedded(port.workspace.read(path))
+            yield Rewrite(path, None)
+            text = "the module's Python stands in its C++, as no build script can install a file"
+            yield note(module.blocks[0].place.span, text)
+        for source in sorted({block.source for block in module.blocks}):
+            yield Rewrite(source, _with_ending(port.workspace.read(source), ending, module, source))
 
 
-def _is_always_bound(name: str, members: Sequence[Member], blocks: Sequence[Module]) -> bool:
-    named = [each for each in members if each.name == name and not getattr(each, "optional", False)]
-    return all(
-        any(b.place.span.covers(m.place.span) and b.place.arms == m.place.arms for m in named)
-        for b in blocks
-    )
+def _with_ending(text: str, ending: str, module: PythonModule, source: str) -> str:
+    """A build that leaves the module out may not include its header either."""
+    if any(block.place.branches for block in module.blocks if block.source == source):
+        ending = f"#ifdef STABLE_OP_MODULE\n{ending}#endif\n"
+    return f"{text.rstrip()}\n\n{ending}"
 
 
-def _are_alternatives(one: Place, other: Place, blocks: Sequence[Module]) -> bool:
-    """Two sources that define the same extension's module cannot be linked together."""
-    paths = {one.span.path, other.span.path}
-    defining = {each.place.span.path for each in blocks if each.place.module}
-    return one.excludes(other) or (len(paths) == 2 and paths <= defining)
-
-
-def _obstacles(
-    port: Port, blocks: Sequence[Module], members: Sequence[Member]
-) -> Iterator[Finding]:
-    module = blocks[0]
-    block, path = module.place.span, bindings_path(port, module)
-    for one, other in combinations(members, 2):
-        if one.name != other.name:
-            continue
-        if not _are_alternatives(one.place, other.place, blocks):
-            why = f"`{one.name}` is bound twice, and a Python function has no overloads"
-            yield manual(other.place.span, why, "Bind each under its own name; choose in Python.")
-        elif _interface(one) != _interface(other):
-            why = f"`{one.name}` has other parameters in each build that binds it"
-            yield manual(other.place.span, why, "Give both the same keywords and defaults.")
-    if port.workspace.exists(path):
-        why = f"{path} exists, and the module's Python functions would replace it"
-        yield manual(block, why, "Rename that file.")
-    for span in (each.place.span for each in blocks):
-        builders = {each.name for each in port.build.extensions if span.path in each.sources}
-        if len(builders) > 1:
-            names = " and ".join(sorted(builders))
-            why = f"{names} share this module, and would define the same ops"
-            yield manual(span, why, "Give each extension a PYBIND11_MODULE in a source of its own.")
-    yield from _name_clashes(port, module, members)
-
-
-def _interface(member: Member) -> object:
-    """Without keywords or defaults, only the number of parameters matters."""
-    if isinstance(member, Constant):
-        return member.value
-
-    return member.parameters if member.has_keywords else len(member.arguments), member.in_tuple
-
-
-def _name_clashes(port: Port, module: Module, members: Sequence[Member]) -> Iterator[Finding]:
-    taken = {each.op for each in port.project.registrations if each.kind != "pybind"}
-    for path in port.project.files:
-        if path.endswith(".py"):
-            taken.update(re.findall(rf"\b{module.namespace}::\w+", port.project.text(path)))
-    for member in members:
-        if (op := f"{module.namespace}::{member.name}") in taken:
-            why = f"this function would become the op {op}, which the project defines already"
-            yield manual(member.place.span, why, "Rename one of the two.")
-
-
-@on_project(order=70)
-def ship_bindings(port: Port) -> Iterator[Finding]:
-    """Comes after the rules that edit the functions as a file."""
-    workspace = port.workspace
-    for blocks in _modules(port).values():
-        module = blocks[0]
-        if ship(port, module):
-            continue
-        path = bindings_path(port, module)
-        code = re.sub(r'(?s)\A""".*?"""\s*', "", workspace.read(path))
-        embedded = f'R"python(\n{code})python"'
-        for source in sorted({each.place.span.path for each in blocks}):
-            imported = workspace.read(source)
-            workspace.write(source, imported.replace(import_line(module.bindings), embedded))
-        workspace.remove(path)
-        text = "the module's Python functions stand in its C++, as no build script installs a file"
-        yield note(module.place.span, text)
+def _embedded(python: str) -> str:
+    pieces = [""]
+    for line in re.findall(r".*\n", python):
+        if len(pieces[-1]) + len(line) > _LITERAL_BYTES:
+            pieces.append("")
+        pieces[-1] += line
+    return "".join(f'STABLE_OP_MODULE_CODE(R"python({piece})python");\n' for piece in pieces)

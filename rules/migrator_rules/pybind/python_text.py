@@ -1,60 +1,148 @@
-"""The text of the Python module that stands in for a pybind11 module's functions."""
+"""The text of the Python that stands in for a pybind11 module."""
 
 from __future__ import annotations
 
+import ast
 import inspect
 import textwrap
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from migrator.api import as_bytes, readable
 from migrator.api.python import DEFAULT_WIDTH
-from migrator_rules.pybind.python_side import Constant, Function, Module
+from migrator_rules.pybind.members import (
+    Constant,
+    Enum,
+    Function,
+    Import,
+    Member,
+    Parameter,
+    Submodule,
+)
+from migrator_rules.pybind.python_module import PythonModule
+from migrator_rules.pybind.python_values import python_string
 
 _INDENT = "    "
+_TEMPLATE = Path(__file__).parent / "templates" / "bindings.py.j2"
 
 
-def bindings_text(
-    module: Module, members: Sequence[Function | Constant], optional: Collection[str]
-) -> str:
-    """`optional` names the functions that some builds lack."""
+def bindings_text(module: PythonModule) -> str:
     from jinja2 import StrictUndefined, Template
 
-    source = (Path(__file__).parent / "templates" / "bindings.py.j2").read_text(encoding="utf-8")
-    template = Template(source, trim_blocks=True, undefined=StrictUndefined)
-    functions = [each for each in members if isinstance(each, Function)]
-    constants = [each for each in members if isinstance(each, Constant)]
+    writer = _Writer(module)
+    imports = [member for member in module.members if isinstance(member, Import)]
+    blocks = [writer.member(name, members) for name, members in module.by_name.items()]
+    body = _joined([*(f"import {each.module}" for each in imports if not each.name), *blocks])
+    exported = [n for enum in module.enums.values() if enum.is_exported for n, _ in enum.values]
+    names = [name for name in (*module.by_name, *exported) if "." not in name]
+    template = Template(_TEMPLATE.read_text("utf-8"), trim_blocks=True, undefined=StrictUndefined)
     text = template.render(
-        title=module.place.module or module.place.span.path,
+        title=module.name or module.blocks[0].place.span.path,
         namespace=module.namespace,
-        constants=[_constant(each, each.name in optional) for each in constants],
-        functions=[_function(each, each.name in optional) for each in functions],
-        exports=_listed("__all__ = [", [f'"{each.name}"' for each in members], "]", 0),
-        has_optional=bool(optional),
+        body=body,
+        uses={node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)},
+        exports=_listed("__all__ = [", [f'"{name}"' for name in names], "]", 0),
+        has_optional=writer.has_optional,
     )
     return as_bytes(text)
 
 
-def _constant(constant: Constant, is_optional: bool) -> str:
-    line = f"{constant.name} = {constant.value or f'_ops.{constant.getter}()'}"
-    return f'if hasattr(_ops, "{constant.getter}"):\n{_INDENT}{line}' if is_optional else line
+def _joined(blocks: Sequence[str]) -> str:
+    """Lines that stand alone follow each other directly. Definitions get two blank lines."""
+    text = ""
+    for previous, block in zip(["", *blocks], blocks, strict=False):
+        text += ("\n\n\n" if "\n" in previous + block else "\n") + block
+    return text.lstrip("\n")
 
 
-def _function(function: Function, is_optional: bool) -> str:
-    depth = int(is_optional)
-    opening, closing = ("(", ",)") if function.in_tuple else ("", "")
-    call = _listed(
-        f"return {opening}_ops.{function.name}(", function.arguments, f"){closing}", depth + 1
-    )
-    lines = [
-        "@torch.compiler.disable",
-        _listed(f"def {function.name}(", function.parameters, "):", depth),
-        textwrap.indent("\n".join([*_docstring(function.doc), call]), _INDENT),
-    ]
-    text = "\n".join(lines)
-    if is_optional:
-        return f'if hasattr(_ops, "{function.name}"):\n\n{textwrap.indent(text, _INDENT)}'
-    return text
+class _Writer:
+    def __init__(self, module: PythonModule) -> None:
+        self._module = module
+        self._enums = {type_name: enum.name for type_name, enum in module.enums.items()}
+        self.has_optional = False
+
+    def member(self, name: str, members: list[Member]) -> str:
+        first = members[0]
+        match first:
+            case Submodule():
+                doc = f", {python_string(first.doc)}" if first.doc else ""
+                return f'{name} = _submodule("{name}"{doc})'
+            case Enum():
+                return _enum(first)
+        is_optional = bool(first.op) and not self._module.is_in_every_build(members)
+        if isinstance(first, Import):
+            alias = "" if first.attribute == name else f" as {name}"
+            text = f"from {first.module} import {first.attribute}{alias}"
+        elif isinstance(first, Constant):
+            text = f"{name} = {self._value(first)}"
+        else:
+            overloads = {m.op: m for m in members if isinstance(m, Function)}
+            text = self._functions(name, list(overloads.values()), int(is_optional))
+        if not is_optional:
+            return text
+        self.has_optional = True
+        gap = "\n" if isinstance(first, Function) else ""
+        return f'if hasattr(_library, "{first.op}"):\n{gap}{textwrap.indent(text, _INDENT)}'
+
+    def _value(self, constant: Constant) -> str:
+        if isinstance(constant.value, str):
+            return constant.value
+        return constant.value.converted(f"_ops.{constant.op}()", self._enums, is_result=True)
+
+    def _functions(self, name: str, overloads: list[Function], depth: int) -> str:
+        if len(overloads) == 1 and "." not in name:
+            return f"@_Function\n{self._def(name, overloads[0], depth)}"
+        helpers = {f"_call_{function.op}": function for function in overloads}
+        listed = ", ".join(helpers)
+        target = f"_overloaded({listed})" if len(helpers) > 1 else listed
+        blocks = [self._def(helper, function, depth) for helper, function in helpers.items()]
+        binding = _listed(f"{name} = _Function(", [target, f'"{name}"'], ")", depth)
+        return ("\n\n" if depth else "\n\n\n").join([*blocks, binding])
+
+    def _def(self, name: str, function: Function, depth: int) -> str:
+        parameters = [self._parameter(parameter) for parameter in function.parameters]
+        for index, marker in reversed(function.markers):
+            parameters.insert(index, marker)
+        hints = ", ".join(r.hint(self._enums, is_result=True) for r in function.results)
+        hint = f"tuple[{hints}]" if function.returns_tuple else hints or "None"
+        body = [*_docstring(function.doc), *self._call(function, depth + 1)]
+        heading = _listed(f"def {name}(", parameters, f") -> {hint}:", depth)
+        return "\n".join([heading, textwrap.indent("\n".join(body), _INDENT)])
+
+    def _parameter(self, parameter: Parameter) -> str:
+        crossing, default = parameter.crossing, parameter.default
+        text = f"{parameter.name}: {crossing.hint(self._enums, is_result=False)}"
+        if enum := self._module.enums.get(crossing.enum):
+            names = (f"{enum.name}.{name}" for name, value in enum.values if str(value) == default)
+            default = next(names, default)
+        return f"{text} = {default}" if default else text
+
+    def _call(self, function: Function, depth: int) -> list[str]:
+        enums, results = self._enums, function.results
+        passed = [p.crossing.converted(p.name, enums, is_result=False) for p in function.parameters]
+        # An op returns a tuple of one value bare.
+        values = ["result"] if len(results) == 1 else [f"result[{i}]" for i in range(len(results))]
+        given = [
+            r.converted(v, enums, is_result=True) for r, v in zip(results, values, strict=True)
+        ]
+        is_single = function.returns_tuple and len(results) == 1
+        if given == values and not is_single:
+            return [_listed(f"return _ops.{function.op}(", passed, ")", depth)]
+        call = _listed(f"result = _ops.{function.op}(", passed, ")", depth)
+        if is_single:
+            return [call, f"return ({given[0]},)"]
+        if function.returns_tuple:
+            return [call, _listed("return (", given, ")", depth)]
+        return [call, f"return {given[0]}"]
+
+
+def _enum(enum: Enum) -> str:
+    doc = [*_docstring(enum.doc), ""] if enum.doc.strip() else []
+    body = "\n".join([*doc, *(f"{name} = {value}" for name, value in enum.values)]) or "pass"
+    base = "_Enum" if enum.is_scoped else "_IntEnum"
+    text = f"class {enum.name}({base}):\n{textwrap.indent(body, _INDENT)}"
+    exports = [f"{name} = {enum.name}.{name}" for name, _ in enum.values if enum.is_exported]
+    return _joined([text, *exports])
 
 
 def _docstring(doc: str) -> list[str]:
@@ -67,6 +155,6 @@ def _docstring(doc: str) -> list[str]:
 
 def _listed(opening: str, items: Sequence[str], closing: str, depth: int) -> str:
     line = f"{opening}{', '.join(items)}{closing}"
-    if len(_INDENT * depth + line) <= DEFAULT_WIDTH:
+    if len(_INDENT * depth + line) <= DEFAULT_WIDTH or not items:
         return line
-    return "\n".join([opening, *(f"{_INDENT}{each}," for each in items), closing])
+    return "\n".join([opening, *(f"{_INDENT}{item}," for item in items), closing])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
@@ -19,8 +20,8 @@ def refusing(handler: _Handler[_Subject]) -> _Handler[_Subject]:
     def guarded(subject: _Subject, unit: Unit) -> Iterator[Finding]:
         try:
             yield from list(handler(subject, unit))
-        except CannotPort as refusal:
-            yield manual(subject.anchor or subject, refusal.why, refusal.advice)
+        except CannotPort as error:
+            yield manual(subject.anchor or subject, error.why, error.advice)
 
     return guarded
 
@@ -44,16 +45,17 @@ _NAMED = {
     "c10::Layout": Boxed("Layout", "torch::headeronly::Layout"),
     "c10::MemoryFormat": Boxed("MemoryFormat", "torch::headeronly::MemoryFormat"),
     "c10::Device": Boxed("Device", "torch::stable::Device"),
+    "at::Generator": Boxed("Generator", "torch::stable::Generator"),
     "std::basic_string": _STRING,
     "std::basic_string_view": _STRING._replace(exact=False),
     "c10::basic_string_view": _STRING._replace(exact=False),
     "const char *": _STRING._replace(exact=False),
 }
 _LISTS = ("std::vector", "c10::ArrayRef", "std::array")
+_PLAIN_LONG = re.compile(r"(?<!long )\blong\b(?! long| double)")
 _ADVICE = {
     "c10::Scalar": "Take a double, an int64_t or a 0-dim tensor, and change the schema to match.",
     "c10::SymInt": "Take int64_t, and give the shapes with torch.library.register_fake.",
-    "at::Generator": "Draw the seed or the random tensor in Python, and pass it to the op.",
 }
 
 
@@ -75,12 +77,24 @@ def boxed(type_: Type) -> Boxed:
     raise CannotPort(f"a stable op cannot take or return `{type_.name}`", _ADVICE.get(name, advice))
 
 
-def boxed_from_python(type_: Type) -> Boxed:
-    """pybind11 also makes a tuple or a pair of any sequence, which can cross as a list."""
-    kinds = {boxed(each)._replace(exact=False) for each in type_.arguments if is_tuple(type_)}
-    if len(kinds) == 1 and (kind := kinds.pop()).schema in ("int", "float", "bool"):
-        return _list(kind)
-    return boxed(type_)
+def spells_long(type_: Type) -> bool:
+    """Whether it is or holds a plain `long`, which has 4 bytes on Windows.
+
+    On Linux `int64_t` is a `long` too, so only the spelling and the project's aliases tell.
+    """
+    pending = [type_.raw]
+    while pending:
+        raw = pending.pop()
+        if _PLAIN_LONG.search(raw.spelling):
+            return True
+        if raw.kind.name.endswith("REFERENCE"):
+            pending.append(raw.get_pointee())
+        elif (alias := raw.get_declaration()).kind.name in ("TYPEDEF_DECL", "TYPE_ALIAS_DECL"):
+            if not alias.location.is_in_system_header:
+                pending.append(alias.underlying_typedef_type)
+        else:
+            pending += map(raw.get_template_argument_type, range(raw.get_num_template_arguments()))
+    return False
 
 
 def _optional(inner: Boxed) -> Boxed:
@@ -102,6 +116,6 @@ def boxed_results(result: Type) -> list[Boxed]:
     plain = not result.is_reference and not result.is_const and result.template != "std::pair"
     found = []
     for part in result.arguments if is_tuple(result) else [result]:
-        each = boxed(part)
-        found.append(each._replace(exact=each.exact and plain and not part.is_reference))
+        value = boxed(part)
+        found.append(value._replace(exact=value.exact and plain and not part.is_reference))
     return found

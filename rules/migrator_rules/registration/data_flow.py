@@ -11,7 +11,7 @@ import re
 
 from migrator.api import FUNCTIONS, Call, Node, Type, Unit, span_of
 from migrator_rules.aten.ops.schema import catalog
-from migrator_rules.registration.flow_graph import RETURNED, WRITTEN, Edge, Flow, parameter
+from migrator_rules.registration.flow_graph import RETURNED, WRITTEN, DataFlow, Edge, parameter
 
 _HANDLE = re.compile(r"\bat::Tensor(Base)?\b|Accessor|\*|\[")
 _READ_ONLY = re.compile(r"const [\w: <>]+\*|.*Accessor\w*<(c10::\w+<long>, )?const .*")
@@ -53,7 +53,7 @@ def _is_local(declaration: Node) -> bool:
     )
 
 
-def unseen_uses(unit: Unit) -> Flow:
+def unseen_uses(unit: Unit) -> DataFlow:
     """A variable that an #if branch names counts as written, if no parse could take that branch."""
     edges = set()
     functions = (node for node in unit.walk() if node.kind in FUNCTIONS and node.span)
@@ -63,7 +63,7 @@ def unseen_uses(unit: Unit) -> Flow:
             named = (each for each in function.walk() if each.kind in ("PARM_DECL", "VAR_DECL"))
             variables = (each for each in named if each.name in names and _can_write(each.type))
             edges |= {Edge(_variable(each), WRITTEN) for each in variables}
-    return Flow(tuple(sorted(edges)), (), ())
+    return DataFlow(tuple(sorted(edges)), (), ())
 
 
 class Tracer:
@@ -75,7 +75,7 @@ class Tracer:
         self._defined: set[str] = set()
         self._pending: list[Node] = []
 
-    def trace(self, functions: list[Node]) -> Flow:
+    def trace(self, functions: list[Node]) -> DataFlow:
         """The functions, and all that they hand a tensor to."""
         self._pending = list(functions)
         while self._pending:
@@ -85,7 +85,7 @@ class Tracer:
                 self._seen.add(key)
                 self._read(key, body)
         edges, assumed = tuple(sorted(self._edges)), tuple(sorted(self._assumed))
-        return Flow(edges, tuple(sorted(self._defined)), assumed)
+        return DataFlow(edges, tuple(sorted(self._defined)), assumed)
 
     def _read(self, key: str, body: Node) -> None:
         for index, param in enumerate(body.params):
@@ -100,7 +100,7 @@ class Tracer:
     def _follow(self, source: str, start: Node) -> None:
         node: Node | None = start
         while node and (parent := node.parent):
-            if call := _call_round(parent):
+            if call := _enclosing_call(parent):
                 source, node = self._into_call(source, node, call)
             else:
                 node = self._step(source, node, parent)
@@ -118,7 +118,7 @@ class Tracer:
         if kind in (*_TRANSPARENT, "MEMBER_REF_EXPR"):
             return parent
         if kind == "UNEXPOSED_EXPR":
-            # Round a place, this is the conversion that reads it.
+            # Around a place, this is the conversion that reads it.
             return parent if is_handle(parent.type) else None
         if kind.endswith("CAST_EXPR"):
             return self._cast(source, node, parent)
@@ -244,7 +244,7 @@ def _changes_receiver(call: Call) -> bool:
     return not call.callee.cursor.is_const_method() and not copies_data
 
 
-def _call_round(parent: Node) -> Node | None:
+def _enclosing_call(parent: Node) -> Node | None:
     """The call whose argument or receiver has that parent."""
     target = parent.declaration if parent.kind == "MEMBER_REF_EXPR" else None
     outer = parent.parent if target and target.kind in FUNCTIONS else parent

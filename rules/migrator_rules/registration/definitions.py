@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import dataclasses
+import keyword
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from migrator.api import (
     Call,
     CannotPort,
+    Edit,
     Finding,
     Node,
     Span,
     Unit,
+    change,
     fix,
     quote,
     remove,
@@ -19,11 +23,13 @@ from migrator.api import (
     span_of,
 )
 from migrator_rules.registration.boundary import is_tuple
-from migrator_rules.registration.kernels import Kernel, string_in
+from migrator_rules.registration.kernels import Kernel, string_in, string_leak
+
+_SCHEMA_KEYWORDS = ("Ellipsis", "NoneType")
 
 
 class Inferred(NamedTuple):
-    """A fact. Every tensor is marked as written until `written-tensors` knows better."""
+    """A schema that the C++ did not spell. `written-tensors` settles which tensors it marks."""
 
     path: str
     name: str
@@ -32,7 +38,13 @@ class Inferred(NamedTuple):
     returns: str
     was_public: bool  # callers could see the schema before the port
 
+    @property
+    def is_documented(self) -> bool:
+        """Whether a change to the schema concerns callers outside the project."""
+        return self.was_public and not self.name.rpartition("::")[2].startswith("_")
+
     def schema(self, written: Collection[int] | None = None) -> str:
+        """Without `written`, every tensor is marked."""
         listed, marks = [], 0
         for index, (type_, name) in enumerate(self.parameters):
             if type_.startswith("Tensor") and (written is None or index in written):
@@ -42,16 +54,45 @@ class Inferred(NamedTuple):
         return f"{self.name}({', '.join(listed)}) -> {self.returns}"
 
 
+Part = str | Inferred
+
+
+class Registering(NamedTuple):
+    """A fact: the code that replaces `span`, with its inferred schemas not yet written out."""
+
+    span: Span
+    parts: tuple[Part, ...]  # the strings may hold holes
+
+    @property
+    def schemas(self) -> list[Inferred]:
+        return [part for part in self.parts if isinstance(part, Inferred)]
+
+
+def register(span: Span, parts: Iterable[Part], *other_edits: Edit) -> Finding:
+    fact = Registering(span, tuple(parts))
+    text = "".join(part if isinstance(part, str) else quote(part.schema()) for part in fact.parts)
+    return fix(replace(span, text), *other_edits, facts=[fact, *fact.schemas])
+
+
+def usable_names(names: Iterable[str], reserved: Collection[str] = ()) -> list[str]:
+    """Distinct parameter names that both Python and torch's schema parser take."""
+    usable: list[str] = []
+    for index, name in enumerate(names):
+        name = name if name.isascii() and name.isidentifier() else f"arg{index}"
+        while keyword.iskeyword(name) or name in (*usable, *reserved, *_SCHEMA_KEYWORDS):
+            name += "_"
+        usable.append(name)
+    return usable
+
+
 def infer(path: str, name: str, kernel: Kernel, names: Sequence[str] | None = None) -> Inferred:
-    """Without `names`, the parameters are `_0`, `_1` and so on, as torch itself infers them."""
-    types = [each.schema for each in kernel.inputs]
-    labels = [f"_{index}" for index in range(len(types))] if names is None else names
-    results = ", ".join(each.schema for each in kernel.outputs)
+    """`names` are those of a pybind11 function's parameters. A library op takes the C++ ones."""
+    labels = usable_names(param.name for param in kernel.params) if names is None else names
+    results = ", ".join(output.schema for output in kernel.outputs)
     returns = f"({results})" if is_tuple(kernel.result) or not results else results
-    parameters = tuple(zip(types, labels, strict=True))
-    return Inferred(
-        path, name, kernel.function.cursor.get_usr(), parameters, returns, names is None
-    )
+    parameters = tuple(zip((value.schema for value in kernel.inputs), labels, strict=True))
+    key = kernel.function.cursor.get_usr()
+    return Inferred(path, name, key, parameters, returns, was_public=names is None)
 
 
 def literal_name(argument: Node) -> str:
@@ -66,26 +107,33 @@ def literal_name(argument: Node) -> str:
 
 class Definition(NamedTuple):
     name: str
-    schema: str  # the arguments of `def`, with holes
+    schema: Part
     kernel: Kernel
-    facts: tuple[Inferred, ...] = ()
+    tags: str = ""  # a second argument of `def`, with holes
 
     @classmethod
     def of(cls, argument: Node, kernel: Kernel, *, in_place: bool = True) -> Definition:
         """For a registration that takes either a whole schema or a bare name."""
         text = literal_name(argument)
         if "(" not in text:
-            return cls.inferred(infer(span_of(argument).path, text, kernel), kernel)
+            return cls(text, infer(span_of(argument).path, text, kernel), kernel)
         schema = f"{argument}" if in_place else quote(text)
         return cls(text.partition("(")[0].strip(), schema, kernel)
 
-    @classmethod
-    def inferred(cls, fact: Inferred, kernel: Kernel) -> Definition:
-        return cls(fact.name, quote(fact.schema()), kernel, (fact,))
+    def differences(self, place: Span, unit: Unit) -> Iterator[Finding]:
+        yield from string_leak(self.kernel, place, unit)
+        schema = self.schema
+        if isinstance(schema, Inferred) and schema.is_documented and schema.parameters:
+            yield change(
+                place,
+                "an inferred schema names its parameters as the C++ does, where they were _0, _1 "
+                "and so on; export a saved program that calls the op again",
+            )
 
-    @property
-    def impl(self) -> str:
-        return f"impl({quote(self.name)}, {self.kernel.box()})"
+    def calls(self, joint: str) -> list[Part]:
+        """`def(schema)`, then the joint, then `impl(name, kernel)`."""
+        tags = f", {self.tags}" if self.tags else ""
+        return ["def(", self.schema, f"{tags}){joint}impl({quote(self.name)}, {self.kernel.box()})"]
 
 
 def is_stamped(call: Call, unit: Unit) -> bool:
@@ -107,15 +155,15 @@ def define(call: Call, unit: Unit, definition: Definition, library: str = "") ->
     if is_stamped(call, unit):
         return _expand(call, unit, definition, library)
     if receiver and is_plain and call.node.statement and not in_macro:
-        text = f"def({definition.schema});\n{library or receiver.text}.{definition.impl}"
+        joint = f";\n{library or receiver.text}."
     elif library:
         raise CannotPort(
             "a kernel for one dispatch key is defined in a chain of calls or in a macro",
             "Move the kernel to a TORCH_LIBRARY_IMPL block.",
         )
     else:
-        text = f"def({definition.schema})\n.{definition.impl}"
-    return fix(replace(place, text), facts=definition.facts)
+        joint = "\n."
+    return register(place, definition.calls(joint))
 
 
 def _expand(call: Call, unit: Unit, definition: Definition, library: str) -> Finding:
@@ -134,8 +182,8 @@ def _expand(call: Call, unit: Unit, definition: Definition, library: str) -> Fin
             "Write out the uses of this macro, and run again.",
         )
     (use,) = unit.macros_in(Span(path, name.start, name.end), name.text)
-    named = definition._replace(kernel=Kernel(function, f"&{function.qualified}"))
+    kernel = dataclasses.replace(definition.kernel, code=f"&{function.qualified}", has_comma=False)
     receiver = call.receiver.bare.name
-    text = f"{receiver}.def({named.schema});\n{library or receiver}.{named.impl};"
+    calls = definition._replace(kernel=kernel).calls(f";\n{library or receiver}.")
     unused = Span(own.path, macro.start, macro.end)
-    return fix(replace(use.statement, text), remove(unused), facts=definition.facts)
+    return register(use.statement, [f"{receiver}.", *calls, ";"], remove(unused))

@@ -5,13 +5,13 @@ Each argument is converted to the type of the schema, since the stable call chec
 Before:
 
     static auto op = c10::Dispatcher::singleton()
-                         .findSchemaOrThrow("lib::scale", "")
+                         .findSchemaOrThrow("fixture::scale", "")
                          .typed<decltype(scale)>();
     return op.call(x, factor);
 
 After:
 
-    return stable_compat::call_op<torch::stable::Tensor>("lib::scale", "", x, factor);
+    return stable_compat::call_op<torch::stable::Tensor>("fixture::scale", "", x, factor);
 """
 
 from __future__ import annotations

@@ -17,7 +17,7 @@ class Edge(NamedTuple):
     gate: str = ""
 
 
-class Flow(NamedTuple):
+class DataFlow(NamedTuple):
     """A fact: the data flow of one translation unit."""
 
     edges: tuple[Edge, ...]
@@ -29,7 +29,7 @@ def parameter(function: str, index: int) -> str:
     return f"{function}#{index}"
 
 
-def written_values(flows: Iterable[Flow]) -> tuple[set[str], set[str]]:
+def written_values(flows: Iterable[DataFlow]) -> tuple[set[str], set[str]]:
     """The values that may be written through, and the parameters that were followed at all."""
     flows = list(flows)
     defined = {each for flow in flows for each in flow.defined}

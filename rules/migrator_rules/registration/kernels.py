@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrator.api import CannotPort, Node, Piece, Type, Unit, span_of, string_value
+from migrator.api import (
+    CannotPort,
+    Finding,
+    Node,
+    Piece,
+    Release,
+    Span,
+    Type,
+    Unit,
+    change,
+    span_of,
+    string_value,
+)
 from migrator_rules.registration.boundary import (
     Boxed,
     boxed,
-    boxed_from_python,
     boxed_results,
     is_tuple,
+    spells_long,
 )
 
+_FREES_STRINGS = Release(2, 14)  # the first headers whose boxing frees a string argument
 _WRAPPERS = ("TORCH_FN", "makeFromUnboxedFunction", "wrap_pybind_function", "CppFunction")
 _BOXED_KERNELS = ("makeFallthrough", "makeFromBoxed", "makeNamedNotSupported")
 _IN_PYTHON = (
@@ -28,7 +42,6 @@ class Kernel:
     code: str  # the lambda or the function's address, with holes
     is_lambda: bool = False
     has_comma: bool = False  # between angle brackets, where it would split a macro's argument
-    from_python: bool = False  # pybind11 bound it
 
     @property
     def params(self) -> list[Node]:
@@ -40,8 +53,7 @@ class Kernel:
 
     @property
     def inputs(self) -> list[Boxed]:
-        crossing = boxed_from_python if self.from_python else boxed
-        return [crossing(param.type) for param in self.params]
+        return [boxed(param.type) for param in self.params]
 
     @property
     def outputs(self) -> list[Boxed]:
@@ -49,7 +61,9 @@ class Kernel:
 
     @property
     def needs_adapter(self) -> bool:
-        return not all(each.exact for each in [*self.inputs, *self.outputs])
+        is_exact = all(value.exact for value in [*self.inputs, *self.outputs])
+        types = [self.result, *(param.type for param in self.params)]
+        return not is_exact or any(map(spells_long, types))
 
     def box(self) -> str:
         """The expression that `impl` takes."""
@@ -59,6 +73,16 @@ class Kernel:
         if needs_adapter:
             return f"stable_compat::boxed<{self.code}>()"
         return f"TORCH_BOX(({self.code}))" if self.has_comma else f"TORCH_BOX({self.code})"
+
+
+def string_leak(kernel: Kernel, place: Span, unit: Unit) -> Iterator[Finding]:
+    if unit.target < _FREES_STRINGS and any(p.schema.startswith("str") for p in kernel.inputs):
+        yield change(
+            place,
+            "each call leaks 48 bytes of memory for each string argument if the library is built "
+            f"with the headers of a torch before {_FREES_STRINGS}; build it with {_FREES_STRINGS} "
+            "or later, which needs no higher --target",
+        )
 
 
 def kernel_of(argument: Node, unit: Unit) -> Kernel:
@@ -102,9 +126,9 @@ def _function(function: Node, piece: Piece, unit: Unit) -> Kernel:
 
 
 def _stable_result(result: Type) -> str:
-    parts = boxed_results(result)
-    if result.is_integer or result.is_floating or not parts:
+    if result.is_integer or result.is_floating or result.kind == "VOID":
         return result.spelling
+    parts = boxed_results(result)
     listed = ", ".join(each.cpp for each in parts)
     return f"{result.template}<{listed}>" if is_tuple(result) else listed
 
@@ -114,13 +138,25 @@ def _lambda(node: Node, piece: Piece) -> Kernel:
     operator = next((each for each in closure if each.spelling == "operator()"), None)
     words = [token.text for token in piece.tokens]
     captures = words[1 : words.index("]")] if words[0] == "[" else None
-    if operator is None or operator.kind.name != "CXX_METHOD" or captures not in ([], ["&"], ["="]):
+    is_plain = captures == [] or (captures in (["&"], ["="]) and not _uses_outer_variable(node))
+    if operator is None or operator.kind.name != "CXX_METHOD" or not is_plain:
         raise CannotPort(
             "a stable op cannot be a lambda that captures, or that a macro or a template makes",
             "Make it a function, and keep what it captures in static variables.",
         )
     rest = piece.span._replace(start=piece.tokens[words.index("]")].end)
     return Kernel(Node(node.tree, operator), f"[]{rest}", is_lambda=True)
+
+
+def _uses_outer_variable(closure: Node) -> bool:
+    own = {node for node in closure.walk() if node.kind in ("VAR_DECL", "PARM_DECL")}
+    used = (node.declaration for node in closure.walk() if node.kind == "DECL_REF_EXPR")
+    return any(
+        variable.cursor.linkage.name == "NO_LINKAGE"
+        and variable.cursor.storage_class.name != "STATIC"
+        for variable in used
+        if variable and variable.kind in ("VAR_DECL", "PARM_DECL") and variable not in own
+    )
 
 
 def _unwrapped(piece: Piece, unit: Unit) -> Piece:

@@ -6,12 +6,12 @@ Tags need a target of 2.12, and `set_python_module` 2.13. Below that, `set_pytho
 
 Before:
 
-    m.def("scale", &scale);
+    m.def("inferred", &same);
 
 After:
 
-    m.def("scale(Tensor _0, float _1) -> Tensor");
-    m.impl("scale", TORCH_BOX(&scale));
+    m.def("inferred(Tensor x) -> Tensor");
+    m.impl("inferred", TORCH_BOX(&same));
 """
 
 from __future__ import annotations
@@ -60,9 +60,10 @@ def op_definition(call: Call, unit: Unit) -> Iterator[Finding]:
     in_place = not is_stamped(call, unit)
     definition = Definition.of(first, kernel_of(argument, unit), in_place=in_place)
     if tags:
-        definition = definition._replace(schema=f"{definition.schema}, {tags}")
+        definition = definition._replace(tags=f"{tags}")
     yield define(call, unit, definition, library_for(key, call, definition.name, unit))
     yield from meta_caveat(key, call)
+    yield from definition.differences(span_of(call.anchor or call), unit)
 
 
 def _drop(tags: Node, call: Call) -> Iterator[Finding]:

@@ -1,18 +1,16 @@
 """Boxes each kernel that `m.impl` registers.
 
-`TORCH_BOX` would misread an `int` or a `float`, so a kernel with such types, or one that returns a
-reference, goes through an adapter that converts and checks them. So does a lambda. A kernel with a
-type that cannot be boxed, such as `Scalar`, blocks the op.
+`TORCH_BOX` would misread an `int`, a `float` or, on Windows, a `long`. A kernel with such types, or
+one that returns a reference, goes through an adapter that converts and checks them. So does a
+lambda. A kernel with a type that cannot be boxed, such as `Scalar`, blocks the op.
 
 Before:
 
-    m.impl("scale", TORCH_FN(scale));
-    m.impl("scale_", &scale_);  // returns at::Tensor&
+    m.impl("b", same).impl("c", &clear_);  // clear_ returns at::Tensor&
 
 After:
 
-    m.impl("scale", TORCH_BOX(&scale));
-    m.impl("scale_", stable_compat::boxed<&scale_>());
+    m.impl("b", TORCH_BOX(&same)).impl("c", stable_compat::boxed<&clear_>());
 """
 
 from __future__ import annotations
@@ -34,7 +32,7 @@ from migrator.api import (
 )
 from migrator_rules.registration.boundary import refusing
 from migrator_rules.registration.dispatch_keys import library_for, meta_caveat, split_key
-from migrator_rules.registration.kernels import kernel_of, string_in
+from migrator_rules.registration.kernels import kernel_of, string_in, string_leak
 
 
 @on_call("torch::Library::impl")
@@ -56,6 +54,7 @@ def op_kernel(call: Call, unit: Unit) -> Iterator[Finding]:
     # The adapter also fits the other kernels that the same macro registers.
     yield fix(edit, preference=kernel.needs_adapter)
     yield from meta_caveat(key, call)
+    yield from string_leak(kernel, span_of(call.anchor or call), unit)
 
 
 def _is_discarded(call: Call) -> bool:

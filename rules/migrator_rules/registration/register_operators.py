@@ -4,13 +4,13 @@ Each op stays a catch-all, and a schema that torch inferred is written out.
 
 Before:
 
-    static auto registry = torch::RegisterOperators().op("lib::scale", &scale);
+    static torch::RegisterOperators direct("fixture::named(Tensor x) -> Tensor", &same);
 
 After:
 
-    STABLE_TORCH_LIBRARY_FRAGMENT(lib, m) {
-      m.def("lib::scale(Tensor _0, float _1) -> Tensor");
-      m.impl("lib::scale", TORCH_BOX(&scale));
+    STABLE_TORCH_LIBRARY_FRAGMENT(fixture, m) {
+      m.def("fixture::named(Tensor x) -> Tensor");
+      m.impl("fixture::named", TORCH_BOX(&same));
     }
 """
 
@@ -19,9 +19,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrator.api import Call, CannotPort, Finding, Node, Unit, fix, on_node, replace, span_of
+from migrator.api import Call, CannotPort, Finding, Node, Unit, on_node, span_of
 from migrator_rules.registration.boundary import refusing
-from migrator_rules.registration.definitions import Definition, Inferred
+from migrator_rules.registration.definitions import Definition, Part, register
 from migrator_rules.registration.kernels import kernel_of
 
 _AS_LIBRARY = "Register the ops in TORCH_LIBRARY and TORCH_LIBRARY_IMPL blocks, and run again."
@@ -38,19 +38,18 @@ def register_operators(variable: Node, unit: Unit) -> Iterator[Finding]:
         raise CannotPort("RegisterOperators is used inside a function or a macro", _AS_LIBRARY)
     if any(place.start < each.start < place.end for each in source.directives):
         raise CannotPort("an #if splits the chain of RegisterOperators", _AS_LIBRARY)
-    blocks: dict[str, str] = defaultdict(str)
-    facts: list[Inferred] = []
+    blocks: dict[str, list[Part]] = defaultdict(list)
     for call in reversed(_registrations(variable)):
         if len(call.args) != 2 or "::Options" in call.args[1].type.name:
             raise CannotPort("RegisterOperators is given options", _AS_LIBRARY)
         definition = Definition.of(call.args[0], kernel_of(call.args[1], unit))
-        facts += definition.facts
-        lines = f"  m.def({definition.schema});\n  m.{definition.impl};\n"
-        blocks[definition.name.partition("::")[0]] += lines
-    text = [
-        f"STABLE_TORCH_LIBRARY_FRAGMENT({name}, m) {{\n{body}}}" for name, body in blocks.items()
-    ]
-    yield fix(replace(place, "\n\n".join(text)), facts=facts)
+        blocks[definition.name.partition("::")[0]] += ["  m.", *definition.calls(";\n  m."), ";\n"]
+        yield from definition.differences(place, unit)
+    parts: list[Part] = []
+    for namespace, body in blocks.items():
+        gap = "\n\n" if parts else ""
+        parts += [f"{gap}STABLE_TORCH_LIBRARY_FRAGMENT({namespace}, m) {{\n", *body, "}"]
+    yield register(place, parts)
 
 
 def _registrations(variable: Node) -> list[Call]:

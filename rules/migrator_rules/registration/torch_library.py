@@ -2,14 +2,14 @@
 
 Before:
 
-    TORCH_LIBRARY_FRAGMENT(lib, m) {
-      m.def(TORCH_SELECTIVE_SCHEMA("lib::scale(Tensor x, SymInt n) -> Tensor"));
+    TORCH_LIBRARY_FRAGMENT(fixture, m) {
+      m.def(TORCH_SELECTIVE_SCHEMA("fixture::pad(Tensor x, SymInt n) -> Tensor"));
     }
 
 After:
 
-    STABLE_TORCH_LIBRARY_FRAGMENT(lib, m) {
-      m.def("lib::scale(Tensor x, SymInt n) -> Tensor");
+    STABLE_TORCH_LIBRARY_FRAGMENT(fixture, m) {
+      m.def("fixture::pad(Tensor x, SymInt n) -> Tensor");
     }
 """
 

@@ -1,11 +1,8 @@
-"""What Python saw of a pybind11 module, as facts for the rule that writes its Python."""
+"""The Python text for a C++ constant that pybind11 made an object of."""
 
 from __future__ import annotations
 
-import keyword
-from typing import NamedTuple
-
-from migrator.api import CONSTANT_PREFIX, CannotPort, Node, Span, Unit, readable
+from migrator.api import CannotPort, Node, readable
 from migrator_rules.registration.kernels import string_in
 from migrator_rules.tables import table
 
@@ -16,55 +13,6 @@ _DTYPES = {
     "ComplexFloat": "complex64",
     "ComplexDouble": "complex128",
 }
-
-
-class Place(NamedTuple):
-    module: str  # the extension's name, or "" if the build does not tell
-    span: Span
-    arms: tuple[tuple[int, int], ...]  # for each #if round it, where it and the branch start
-
-    @classmethod
-    def of(cls, span: Span, unit: Unit) -> Place:
-        source = unit.source(span.path)
-        around = (each for each in source.branches_at(span.start) if not source.is_guard(each))
-        arms = tuple((each.chain[0].start, each.start) for each in around)
-        return cls(unit.module, span, arms)
-
-    def excludes(self, other: Place) -> bool:
-        """Whether no build has both."""
-        theirs = dict(other.arms) if other.span.path == self.span.path else {}
-        return any(theirs.get(chain, arm) != arm for chain, arm in self.arms)
-
-
-class Module(NamedTuple):
-    place: Place  # of the whole block
-    namespace: str
-    bindings: str  # the Python module that will hold its functions
-
-
-class Function(NamedTuple):
-    place: Place
-    name: str
-    parameters: tuple[str, ...]  # as a `def` lists them
-    arguments: tuple[str, ...]
-    has_keywords: bool  # pybind11 was told the names
-    doc: str = ""
-    in_tuple: bool = False  # it returned a tuple of one, which an op returns bare
-    optional: bool = False  # it is bound only if the code takes some branch at run time
-
-
-class Constant(NamedTuple):
-    place: Place
-    name: str
-    value: str = ""  # a Python literal; without one, the op of `getter` gives the value
-
-    @property
-    def getter(self) -> str:
-        return f"{CONSTANT_PREFIX}{self.name.strip('_')}"
-
-
-def is_python_name(name: str) -> bool:
-    return name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
 
 
 def python_value(node: Node) -> str:
@@ -81,7 +29,7 @@ def python_value(node: Node) -> str:
             return str(bool(value))
         if node.type.is_floating:
             return repr(float(value)) if abs(value) < float("inf") else f'float("{value}")'
-        if node.type.is_integer:
+        if node.type.is_integer and node.type.name != "char":
             return str(value)
     return _container(node)
 
@@ -116,5 +64,14 @@ def _container(node: Node) -> str:
             return f"[{', '.join(map(python_value, listed.children if listed else []))}]"
     raise CannotPort(
         "this default is not a constant that Python can spell",
-        "Default to py::none() or to a literal, and work the value out inside the function.",
+        "Default to py::none(), and work the value out inside the function.",
     )
+
+
+def docstring(argument: Node) -> str:
+    variable = argument.declaration if argument.kind == "DECL_REF_EXPR" else None
+    text = string_in(variable.initializer or argument if variable else argument)
+    if text is None:
+        why = "the docstring is worked out at run time"
+        raise CannotPort(why, "Pass a string literal.")
+    return text
