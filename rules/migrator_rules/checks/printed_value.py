@@ -17,7 +17,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.api import Call, Finding, Node, Type, Unit, change, fix, keep, on_call, replace
-from migrator_rules.tensor.old_type import tensor_of_type
+from migrator_rules.tensor.old_type import tensor_of_type, type_name
 
 _PRINTERS = {
     "c10::ArrayRef": "show",
@@ -41,7 +41,7 @@ def _printed(value: Node, unit: Unit) -> Iterator[Finding]:
     if span is None or span.path not in unit.files:
         return
     if tensor := tensor_of_type(value):
-        yield fix(replace(span, f"stable_compat::tensor_type_name({tensor})"))
+        yield fix(replace(span, type_name(tensor, value)))
     elif printer:
         yield fix(replace(span, f"stable_compat::{printer}({span})"))
     elif _is_device_index(value.written):

@@ -57,7 +57,11 @@ def data_pointer(call: Call, unit: Unit) -> Iterator[Finding]:
     if spelled and element.is_const and _names_const(call, unit):
         edits.append(replace(spelled, f"std::remove_const_t<{spelled}>"))
     yield fix(*edits, preference=not read_only) if edits else keep(call)
-    yield change(call, "a data pointer of the wrong dtype fails with torch's stable wording")
+    yield change(
+        call,
+        "a typed data pointer is null for a view with no elements, and one of the wrong dtype "
+        "fails with torch's stable wording",
+    )
 
 
 @on_macro("data_ptr")

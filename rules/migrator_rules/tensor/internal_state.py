@@ -8,7 +8,7 @@ Before:
 
 After:
 
-    if (!stable_compat::is_same(out, x) && !stable_compat::requires_grad(x))
+    if (!stable_compat::is_same(out, x) && !stable_compat::needs_grad(x))
       bytes = stable_compat::Storage(x).nbytes();
 """
 
@@ -31,7 +31,7 @@ def is_same(call: Call, unit: Unit) -> Iterator[Finding]:
 
 @on_call("at::TensorBase::requires_grad")
 def requires_grad(call: Call, unit: Unit) -> Iterator[Finding]:
-    yield fix(replace(call, f"stable_compat::requires_grad({call.receiver})"))
+    yield fix(replace(call, f"stable_compat::needs_grad({call.receiver})"))
     yield change(
         call,
         "`requires_grad()` of a leaf is false where autograd is switched off: in inference mode, "

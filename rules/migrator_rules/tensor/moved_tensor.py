@@ -50,7 +50,7 @@ def moved_tensor(call: Call, unit: Unit) -> Iterator[Finding]:
     if len(call.args) == 1:
         yield from _keep_usable(call.node, call.args[0])
     elif len(call.args) == 3 and call.name_span and _iterates_over_tensors(call.args[0].type):
-        yield fix(replace(call.name_span, "stable_compat::take_range"))
+        yield fix(replace(call.name_span, "stable_compat::move_range"))
 
 
 @on_node("CXX_STATIC_CAST_EXPR")
@@ -98,7 +98,7 @@ def _keep_usable(move: Node, value: Node) -> Iterator[Finding]:
     elif value.type.is_tensor and not is_generic(move):
         yield fix(replace(move, f"std::exchange({value}, {{}})"), includes=["<utility>"])
     else:
-        yield fix(replace(move, f"stable_compat::take({arguments})"))
+        yield fix(replace(move, f"stable_compat::move_out({arguments})"))
 
 
 def _is_lvalue(value: Node) -> bool:

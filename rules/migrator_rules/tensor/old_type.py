@@ -23,7 +23,6 @@ _METHODS = {
     "device_type": "{}.device().type()",
     "layout": "{}.layout()",
     "is_sparse": "{}.layout() == torch::headeronly::Layout::Sparse",
-    "toString": "stable_compat::tensor_type_name({})",
 }
 
 
@@ -31,6 +30,24 @@ def tensor_of_type(node: Node | None) -> Node | None:
     """`x`, if the node is `x.type()`."""
     call = node.bare.call if node else None
     return call.receiver if call and call.qualified == "at::Tensor::type" else None
+
+
+def type_name(tensor: Node, use: Node) -> str:
+    """Python renamed the types in the messages of ATen's errors, and nowhere else."""
+    in_error = any(
+        outer.name in ("torchCheckFail", "torchInternalAssertFail")
+        or (outer.kind == "CXX_THROW_EXPR"
+        and outer.children[0].type.name.startswith("c10::"))
+        for outer in use.ancestors()
+    )
+    return f"stable_compat::{'tensor_type_name' if in_error else 'type_string'}({tensor})"
+
+
+@on_call("at::TensorBase::toString", "at::DeprecatedTypeProperties::toString")
+def to_string(call: Call, unit: Unit) -> Iterator[Finding]:
+    tensor = tensor_of_type(call.receiver) or call.receiver
+    if tensor and tensor.type.is_tensor:
+        yield fix(replace(call, type_name(tensor, call.node)))
 
 
 @on_call("at::DeprecatedTypeProperties::*")

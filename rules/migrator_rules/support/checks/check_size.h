@@ -15,7 +15,7 @@ inline void check_size(
     const stable_compat::TensorArg& arg,
     int64_t dim,
     int64_t size) {
-  const int64_t found = arg->size(stable_compat::dim_index(dim, arg->dim()));
+  const int64_t found = stable_compat::size_at(*arg, stable_compat::dim_index(dim, arg->dim()));
   STD_TORCH_CHECK(
       found == size,
       "Expected tensor to have size ", size, " at dimension ", dim,

@@ -8,11 +8,11 @@ inline bool is_contiguous_as(
     return tensor.is_contiguous();
   }
   const auto sizes = tensor.sizes();
-  const auto strides = tensor.strides();
   const size_t rank = format == MemoryFormat::ChannelsLast ? 4 : 5;
   if (sizes.size() != rank) {
     return false;
   }
+  const auto strides = tensor.strides();
   int64_t elements = 1;
   for (size_t step = 0; step < rank; ++step) {
     // Channels, then the spatial dimensions from the last, then the batch.

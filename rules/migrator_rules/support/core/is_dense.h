@@ -1,6 +1,9 @@
 // Whether the elements fill a block of memory once each, in any order of the
 // dimensions.
 inline bool is_dense(const torch::stable::Tensor& tensor) {
+  if (tensor.numel() == 0) {
+    return true;
+  }
   const auto sizes = tensor.sizes();
   const auto strides = tensor.strides();
   // Each step finds the dimension that continues the block so far.

@@ -1,5 +1,5 @@
 // Moves the value out, and leaves each tensor in it undefined.
 template <typename T, typename Members = std::nullptr_t>
-T take(T& value, Members members = nullptr) {
+T move_out(T& value, Members members = nullptr) {
   return stable_compat::Moving<T, Members>(value, members).get();
 }

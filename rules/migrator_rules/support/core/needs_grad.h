@@ -1,6 +1,6 @@
 // The stable ABI has no such query, but autograd records a view only of a tensor
 // that requires a gradient.
-inline bool requires_grad(const torch::stable::Tensor& tensor) {
+inline bool needs_grad(const torch::stable::Tensor& tensor) {
   if (!tensor.defined()) {
     return false;
   }
