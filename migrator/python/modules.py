@@ -79,6 +79,10 @@ def _bindings(text: str) -> tuple[list[tuple[str, str, str]], list[tuple[str, st
                 imports += [(module, x.name, x.asname or x.name) for x in node.names]
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
                 assignments += [(name, ast.unparse(value))] if at_top and value else []
+            case ast.ClassDef(name) if any(
+                getattr(x, "name", "") == "__getattr__" for x in node.body
+            ):
+                assignments.append((name, ast.unparse(node)))
             case _:
                 at_top &= not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
                 children = ast.iter_child_nodes(node)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 import libcst as cst
@@ -15,10 +15,13 @@ from migrator.python.modules import module_file, submodule, text_of
 
 UNKNOWN_TEXT = "\0"  # stands in a computed string for a part that could not be worked out
 _MAX_DEPTH = 24
+_MAX_MEANINGS = 256
 
 
 class Meaning(NamedTuple):
-    """`kind` is "name" (such as "torch.ops.a.b"), "string", "module", "library" or "function"."""
+    """`kind` is "name" (such as "torch.ops.a.b"), "string", "module", "library", "function", or
+    "proxy" for a class whose instances stand for the name in `text`.
+    """
 
     kind: str
     text: str  # of a module, its path; of a library, its namespace; of a function, its file
@@ -42,8 +45,17 @@ class Scopes:
         self.places = wrapper.resolve(metadata.PositionProvider)
         self._scopes = wrapper.resolve(metadata.ScopeProvider)
         self._attributes: dict[str, list[cst.BaseExpression]] = {}
+        self._returned: dict[cst.FunctionDef | None, list[cst.BaseExpression]] = {}
+        self._starred: list[str] = []  # the modules of `from module import *`
+        self._known: dict[tuple[object, ...], list[Meaning]] = {}
+        self._open: set[cst.CSTNode] = set()
         for node in self.parents:
-            if isinstance(node, cst.Attribute) and (value := self.assigned_to(node)):
+            if isinstance(node, cst.Return) and node.value:
+                self._returned.setdefault(self.function_of(node), []).append(node.value)
+            elif isinstance(node, cst.ImportFrom) and isinstance(node.names, cst.ImportStar):
+                module = get_full_name_for_node(node.module) if node.module else ""
+                self._starred.append("." * len(node.relative) + (module or ""))
+            elif isinstance(node, cst.Attribute) and (value := self.assigned_to(node)):
                 self._attributes.setdefault(get_full_name_for_node(node) or "", []).append(value)
 
     def ancestors(self, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
@@ -65,9 +77,15 @@ class Scopes:
 
     def meanings(self, node: cst.CSTNode, given: Arguments, depth: int = 0) -> list[Meaning]:
         """`given` holds the arguments of the function that the node is in, if they are known."""
-        if depth > _MAX_DEPTH:
-            return []
-        return list(dict.fromkeys(self._meanings(node, given, depth + 1)))
+        key = (node, *((name, tuple(meanings)) for name, meanings in given.items()))
+        if key not in self._known:
+            if depth > _MAX_DEPTH or node in self._open:  # as in `n = f(n)`
+                return []
+            self._open.add(node)
+            found = islice(self._meanings(node, given, depth + 1), _MAX_MEANINGS)
+            self._known[key] = list(dict.fromkeys(found))
+            self._open.remove(node)
+        return self._known[key]
 
     def _meanings(self, node: cst.CSTNode, given: Arguments, depth: int) -> Iterator[Meaning]:
         match node:
@@ -123,6 +141,8 @@ class Scopes:
         values = [argument.value for argument in call.args]
         if isinstance(call.func, cst.Attribute) and call.func.attr.value == "format":
             yield from self._filled(call.func.value, "{}", values, given, depth)
+        if get_full_name_for_node(call.func) == "globals.get" and len(values) > 1:
+            yield from self.meanings(values[1], given, depth)
         for callee in self.meanings(call.func, given, depth):
             if callee.text == "builtins.getattr" and len(values) > 1:
                 names = self.strings(values[1], given, depth)
@@ -135,21 +155,32 @@ class Scopes:
                 )
             elif callee.node and (home := self.other(callee.text)):
                 arguments = self.arguments(call, callee.node, given, depth)
-                for node in home.parents:
-                    if isinstance(node, cst.Return) and node.value:
-                        if home.function_of(node) is callee.node:
-                            yield from home.meanings(node.value, arguments, depth)
+                for returned in home._returned.get(callee.node, ()):
+                    yield from home.meanings(returned, arguments, depth)
+            elif callee.kind == "proxy":
+                yield Meaning("name", callee.text)
 
     def arguments(
         self, call: cst.Call, callee: cst.FunctionDef, given: Arguments, depth: int = 0
     ) -> Arguments:
         names = [parameter.name.value for parameter in callee.params.params]
-        return {
+        passed = {
             argument.keyword.value if argument.keyword else name: self.meanings(
                 argument.value, given, depth
             )
             for name, argument in zip(names, call.args, strict=False)
         }
+        return {name: meanings for name, meanings in passed.items() if meanings}
+
+    def _proxied(self, definition: cst.ClassDef, depth: int) -> Iterator[Meaning]:
+        """What the class looks names up in, if its `__getattr__` calls `getattr`."""
+        for method in definition.body.body:
+            if isinstance(method, cst.FunctionDef) and method.name.value == "__getattr__":
+                calls = (x for x in self.parents if isinstance(x, cst.Call) and x.args)
+                lookups = (x for x in calls if get_full_name_for_node(x.func) == "getattr")
+                for call in (x for x in lookups if self.function_of(x) is method):
+                    owners = self.meanings(call.args[0].value, {}, depth)
+                    yield from (Meaning("proxy", x.text) for x in owners if x.kind == "name")
 
     def function_of(self, node: cst.CSTNode) -> cst.FunctionDef | None:
         return next((x for x in self.ancestors(node) if isinstance(x, cst.FunctionDef)), None)
@@ -167,17 +198,15 @@ class Scopes:
                     yield from self._imported(qualified.name, depth + 1)
             elif isinstance(binding.node, cst.FunctionDef):
                 yield Meaning("function", self.path, node=binding.node)
+            elif isinstance(binding.node, cst.ClassDef):
+                yield from self._proxied(binding.node, depth)
             elif value := self.assigned_to(binding.node):
                 yield from self.meanings(value, given, depth)
             elif isinstance(loop := self.parents.get(binding.node), cst.For):
                 for element in getattr(loop.iter, "elements", ()):
                     yield from self.meanings(element.value, given, depth)
-        if name not in scope:
-            for node in self.parents:
-                if isinstance(node, cst.ImportFrom) and isinstance(node.names, cst.ImportStar):
-                    module = get_full_name_for_node(node.module) if node.module else ""
-                    starred = submodule("." * len(node.relative) + (module or ""), name)
-                    yield from self._imported(starred, depth + 1)
+        for module in self._starred if name not in scope else ():
+            yield from self._imported(submodule(module, name), depth + 1)
 
     def _imported(self, qualified: str, depth: int) -> Iterator[Meaning]:
         if path := module_file(self.workspace, self.path, qualified):

@@ -45,6 +45,18 @@ CASES = {
         "for name in ('a', 'b'):\n    lib.impl(name, k, 'AutocastCPU')",
         [("demo::a", "autocast", "k"), ("demo::b", "autocast", "k")],
     ),
+    "proxy": (
+        "import torch\n_space = getattr(torch.ops, globals().get('name', 'demo'))\nclass P:\n"
+        "    def __getattr__(self, name):\n        return getattr(_space, name)\n"
+        "_ops = P()\ndef f(x):\n    return _ops.twice(x)",
+        CALL,
+    ),
+    "circular": (
+        "import torch\ndef g(a, b):\n    return a + b\ndef f(n):\n"
+        + "    n = g(n, n + 'x')\n" * 30
+        + "    return torch.ops.demo.twice(n)",
+        CALL,
+    ),
     "wrapped": (
         "from elsewhere import register_meta\n@register_meta('twice')\ndef m(x):\n    return x",
         [("::twice", "fake", "m")],

@@ -72,6 +72,14 @@ class Enumerator(Expression):
 
 
 @dataclass(frozen=True)
+class Outer(Expression):
+    """A variable or a function that is declared outside the function, and is no known constant."""
+
+    name: str
+    is_mutable: bool  # a variable of the project that is not const
+
+
+@dataclass(frozen=True)
 class Verbatim(Expression):
     """A value that is Python already."""
 

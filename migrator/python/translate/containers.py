@@ -82,7 +82,7 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
         made = code.Convert(element, arguments[0]) if arguments else code.Construct(element, ())
         return filled("A.append(B)", *printer.values([receiver, made]))
     if template := _METHODS.get((kind, call.name, len(arguments))):
-        values = printer.values(call.operands)
+        values = printer.values(call.operands if "B" in template else [receiver])
         return filled(template, *(map(unwrapped, values) if call.name == "slice" else values))
     return None
 

@@ -31,6 +31,8 @@ _CASTS = [f"{x}_CAST_EXPR" for x in ("CSTYLE", "CXX_STATIC", "CXX_FUNCTIONAL", "
 _ENUMS = ("enum", "dtype", "device_type")
 _ATEN_HEADERS = re.compile(r"ATen/(ops/|core/TensorBody\.h)|.*/variable_factories\.h")
 _PASS_THROUGH = ("std::move", "std::forward", "std::as_const", "__builtin_expect")
+_COPY_THEIR_ARGUMENTS = ("make_tuple", "make_pair", "make_optional", "emplace_back", "value_or")
+_STANDARD_LIMITS = re.compile(r"U?(INT|L?LONG)\d*_M|FLT_|DBL_|SIZE_MAX|__")
 _ACCESSORS = ("operator[]", "at", "front", "back", "value", "operator*", "operator->", "reserve")
 
 
@@ -47,6 +49,8 @@ def _libclang() -> Any:
 
 
 def converted(value: code.Expression, target: ValueType) -> code.Expression:
+    if isinstance(value, code.Construct) and value.type.kind == "void":  # braces inside braces
+        return _listed(target._replace(reference=""), value.arguments)
     same = value.type.name == target.name
     return value if same else code.Convert(target._replace(reference=""), value)
 
@@ -145,7 +149,7 @@ class ExpressionReader(ABC):
         if type_.kind == "string" and node.type.is_const and target.initializer:
             if isinstance(text := self.expression(target.initializer), code.Constant):
                 return text
-        return code.Unknown(type_, f"`{target.name}`, which is declared outside the function")
+        return code.Outer(type_, target.name, target.in_project and not is_fixed)
 
     def _dispatch(self, node: Node, type_: ValueType) -> code.Dispatch | None:
         """A lambda that a macro writes and calls at once, around the lambdas that it is given."""
@@ -208,6 +212,7 @@ class ExpressionReader(ABC):
             for index, parameter in enumerate(parameters[: len(arguments)])
             if parameter.type.raw.get_canonical().kind.name == "LVALUEREFERENCE"
             and not parameter.type.is_const
+            and call.name not in _COPY_THEIR_ARGUMENTS
         ]
         if receiver and not callee.cursor.is_const_method() and call.name not in _ACCESSORS:
             by_reference.append(-1)
@@ -253,9 +258,34 @@ def _number(node: Node, type_: ValueType) -> code.Expression:
     value = node.value
     if value is None:
         return code.Unknown(type_, f"`{node.name}`, which is no constant")
+    if _depends_on_the_build(node, node.tree.expanded(node.tree.location(node.cursor))):
+        return code.Unknown(type_, "a constant that an #if or the build decides")
     if type_.is_unsigned and isinstance(value, int):
         value %= 1 << type_.bits
     return code.Constant(type_, bool(value) if type_.kind == "bool" else value)
+
+
+def _depends_on_the_build(node: Node, use: tuple[str, int]) -> bool:
+    """Whether the constant comes from a compiler flag, or from under an #if that `use` is not."""
+    tree = node.tree
+    for part in node.walk():
+        location = tree.location(part.cursor)
+        (path, offset), (used_in, used_at) = tree.spelled(location), tree.expanded(location)
+        if part.kind in _LITERALS and not path and used_in in tree.texts:
+            return not _STANDARD_LIMITS.match(tree.texts[used_in], used_at)
+        if path in tree.texts:
+            source = tree.source(path)
+            for branch in source.branches_at(offset):
+                if not (
+                    source.is_guard(branch)
+                    or (use[0] == path and branch.start < use[1] < branch.end)
+                ):
+                    return True
+        target = part.declaration if part.kind == "DECL_REF_EXPR" else None
+        if target and target.in_project and target.kind in ("VAR_DECL", "ENUM_CONSTANT_DECL"):
+            if target.initializer and _depends_on_the_build(target.initializer, use):
+                return True
+    return False
 
 
 def _listed(type_: ValueType, items: tuple[code.Expression, ...]) -> code.Expression:

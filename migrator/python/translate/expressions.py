@@ -77,6 +77,8 @@ class Printer:
                 raise CannotPort(f"the call of `{value.qualified}`")
             case code.Unknown(why=why):
                 raise CannotPort(why)
+            case code.Outer(name=name):
+                raise CannotPort(f"`{name}`, which is declared outside the function")
             case code.Member(name=name):
                 raise CannotPort(f"the member `{name}`")
             case code.Assign():

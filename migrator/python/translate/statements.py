@@ -39,6 +39,7 @@ class BodyPrinter(Printer):
     def __init__(self, routine: code.Routine, width: int) -> None:
         super().__init__()
         self.routine, self.room = routine, width
+        self._own_returns = [x for x in own_parts(routine.body) if isinstance(x, code.Return)]
         self.changed = assigned(routine.body)
         declarations = [x for x in routine.body.walk() if isinstance(x, code.Declare)]
         times = Counter(target.name for x in declarations for target in x.targets)
@@ -124,7 +125,9 @@ class BodyPrinter(Printer):
             case code.Return(value=None):
                 yield "return"
             case code.Return(value=code.Expression() as value):
-                yield from laid_out("return ", self.result(value), "", self.room)
+                is_own = any(statement is own for own in self._own_returns)
+                result = self.result(value) if is_own else self.value(value)
+                yield from laid_out("return ", result, "", self.room)
             case code.Jump(keyword=keyword):
                 yield keyword
             case code.Raise(exception=exception, message=message):

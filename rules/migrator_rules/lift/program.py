@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from migrator.api import Port, Registration
-from migrator.api.python import code
+from migrator.api.python import code, effects
 from migrator_rules.lift.host_code import Bound, HostCode
 
 
@@ -74,3 +74,40 @@ class Program:
             for bound in self.bound_at(registration):
                 found[bound.routine].append(registration)
         return found
+
+    def may_assign(self, identity: str, index: int, callers: tuple[str, ...] = ()) -> bool:
+        """Whether the function may assign the variable that is passed as that argument."""
+        versions = self.versions(identity)
+        for routine in versions if identity not in callers else ():
+            parameter = routine.parameters[index]
+            if parameter.type.reference != "mutable":
+                return parameter.type.kind == "pointer"
+            if parameter.type.kind != "tensor":
+                return parameter.name in effects.assigned(routine.body)
+            for part in routine.body.walk():
+                if parameter not in effects.targets_of(part):
+                    continue
+                if not isinstance(part, code.Invoke):
+                    return True
+                passed = (at for at, argument in enumerate(part.arguments) if argument == parameter)
+                if not effects.RESHAPES.fullmatch(part.name):
+                    if any(self.may_assign(part.target, at, (*callers, identity)) for at in passed):
+                        return True
+        return not versions
+
+    def may_reshape(self, call: code.Invoke, operand: int, callers: tuple[str, ...] = ()) -> bool:
+        """Whether the call may give that operand's tensor other sizes or strides."""
+        if not call.target:
+            is_output = call.name.endswith(("_out", "_outf")) and operand in call.by_reference
+            return is_output or (operand == 0 and bool(effects.RESHAPES.fullmatch(call.name)))
+        index = operand - bool(call.receiver)
+        for routine in self.versions(call.target) if call.target not in callers else ():
+            names = {x.name for x in routine.parameters[index : index + 1]}
+            for part in routine.body.walk():
+                if isinstance(part, code.Declare) and part.value:
+                    names |= {x.name for x in part.targets if effects.root_of(part.value) in names}
+                for at, given in enumerate(part.operands) if isinstance(part, code.Invoke) else ():
+                    if effects.root_of(given) in names and isinstance(part, code.Invoke):
+                        if self.may_reshape(part, at, (*callers, call.target)):
+                            return True
+        return False

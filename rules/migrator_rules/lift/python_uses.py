@@ -3,23 +3,11 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
-from migrator.api import MigrateError, Port, Workspace
-from migrator.api.python import Aliases, Function, OpUse, PythonFile, op_uses
-
-_ASIDE = re.compile(
-    r"(^|/)((tests?|testing|examples?|samples?|bench(marks?)?|docs?|tutorials?|gallery)/"
-    r"|(test_\w*|\w*_test|conftest)\.py$)"
-)
-
-
-def is_aside(path: str) -> bool:
-    """Whether the file is a test, an example or the like, and not part of the package."""
-    return bool(_ASIDE.search(path))
+from migrator.api import Port, PythonSide, Workspace, is_aside
+from migrator.api.python import Function, OpUse, PythonFile
 
 
 class Registered(NamedTuple):
@@ -37,40 +25,17 @@ class Uses(NamedTuple):
     escapes: list[int]  # the lines where the op is handed on, so that its calls cannot be seen
 
 
-class Scripts:
-    """The project's Python files. One is parsed only if it may name the op in question."""
+class Scripts(PythonSide):
+    """The project's Python files, opened for editing."""
 
     def __init__(self, port: Port, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self._paths = sorted({*port.project.files, *workspace.edited})
-        self._aliases = Aliases(workspace)
+        super().__init__(workspace, port.project.files)
         self._open: dict[str, PythonFile] = {}
-        self._uses: dict[str, list[OpUse]] = {}
-
-    @cached_property
-    def texts(self) -> dict[str, str]:
-        found = {}
-        for path in self._paths:
-            try:
-                if path.endswith(".py") and self.workspace.exists(path):
-                    found[path] = self.workspace.read(path)
-            except MigrateError:  # Python cannot run it either.
-                continue
-        return found
 
     def file(self, path: str) -> PythonFile:
         if path not in self._open:
             self._open[path] = PythonFile(self.workspace, path)
         return self._open[path]
-
-    def named(self, op: str, *, aside: bool) -> Iterator[OpUse]:
-        """`aside` says whether tests and examples count too."""
-        name = op.rpartition("::")[2]
-        for path, text in self.texts.items():
-            if (aside or not is_aside(path)) and (name in text or self._aliases.of(path)):
-                if path not in self._uses:
-                    self._uses[path] = op_uses(self.workspace, path, self._aliases)
-                yield from (use for use in self._uses[path] if use.is_of(op))
 
     def uses(self, op: str, *, aside: bool) -> Iterator[Uses]:
         """Raises `MigrateError` if a file that spells the op does not parse."""
@@ -84,7 +49,6 @@ class Scripts:
         for file in self._open.values():
             file.save()
         self._open.clear()
-        self._uses.clear()
 
 
 def _uses_in(file: PythonFile, uses: list[OpUse]) -> Uses:

@@ -6,20 +6,16 @@ on the conditions under which the C++ reached it. An alert that has nowhere to g
 
 Before:
 
-    if (grad.numel() == 0) {
-      return grad_input;
+    if (x.numel() == 0) {
+      return 0;
     }
-    at::globalContext().alertNotDeterministic("pool_backward");
+    at::globalContext().alertNotDeterministic("count");
 
 After:
 
-    if (
-        grad.device.type == "cuda"
-        and torch.are_deterministic_algorithms_enabled()
-        and grad.numel() > 0
-    ):
-        torch._prims_common.alert_not_deterministic("pool_backward")
-    return torch.ops.demo.pool_backward(grad)
+    if torch.are_deterministic_algorithms_enabled() and x.numel() > 0:
+        torch._prims_common.alert_not_deterministic("count")
+    return torch.ops.alerts.count(x)
 """
 
 from __future__ import annotations

@@ -6,16 +6,17 @@ kernels and other Python functions that are registered for the op accept it.
 
 Before:
 
-    at::Tensor reduce(const at::Tensor& x) {
+    int64_t count(const at::Tensor& x) {
       const bool ordered = at::globalContext().deterministicAlgorithms();
 
 After:
 
-    torch::stable::Tensor reduce(const torch::stable::Tensor& x, bool deterministic_algorithms) {
+    int64_t count(const torch::stable::Tensor& x, bool deterministic_algorithms) {
       const bool ordered = deterministic_algorithms;
 
-    torch.ops.demo.reduce(
-        x, deterministic_algorithms=torch.are_deterministic_algorithms_enabled()
+    torch.ops.reads.count(
+        x,
+        deterministic_algorithms=torch.are_deterministic_algorithms_enabled(),
     )
 """
 

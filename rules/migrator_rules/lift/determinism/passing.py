@@ -102,11 +102,16 @@ class Passing:
 
     def _extend_kernel(self, kernel: Registration) -> None:
         run = self.source(kernel.path).code
-        first, last = run.split(run.index_at(kernel.start))[1]
+        first, last = run.split(run.index_at(kernel.start))[-1]
         braces = [at for at in range(first, last) if run.text(at) == "{"]
         if braces:
             self.supply(kernel.path, run.tokens[braces[0] + 1].start)
             return
+        addresses = [at for at in range(first, last) if run.text(at) == "&" and run.is_name(at + 1)]
+        if addresses:
+            last = addresses[-1] + 1
+            while run.text(last + 1) == "::":
+                last += 2
         while run.text(last) == ")":
             last -= 1
         name = run.text(

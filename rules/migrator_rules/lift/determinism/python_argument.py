@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from migrator.api import Finding, MigrateError, fix
+from migrator.api import Finding, MigrateError, fix, is_aside
 from migrator.api.python import Function, PythonFile, dotted, keyword
 from migrator_rules.lift.determinism.schemas import SpelledSchema
-from migrator_rules.lift.python_uses import Scripts, is_aside
+from migrator_rules.lift.python_uses import Scripts
 
 
 def fill_in(

@@ -1,0 +1,1 @@
+"""Derives fake kernels from the host code that allocates an op's results."""

@@ -1,0 +1,1 @@
+"""Moves the kernels that have no stable form, such as those of autograd, to Python."""

@@ -1,0 +1,202 @@
+"""Decides which registrations move to Python, and moves each with all that it needs."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+
+from migrator.api import CannotPort, Finding, Registration, Span, change, fix, lex
+from migrator.api.python import APPLY, code, syntax
+from migrator_rules.lift.host_code import Bound
+from migrator_rules.lift.kernels.bindings import binding_of
+from migrator_rules.lift.kernels.functional import formula_for
+from migrator_rules.lift.kernels.removal import Removal
+from migrator_rules.lift.kernels.translation import Translation
+from migrator_rules.lift.program import Program, calls_in
+from migrator_rules.lift.registering.loading import Home
+from migrator_rules.lift.registering.schemas import (
+    full_name,
+    inferred_schema,
+    python_parameters,
+    schema_of,
+)
+
+_CATCH_ALL = "CompositeImplicitAutograd"
+
+
+def functions_that_apply(program: Program) -> set[str]:
+    """The ids of the functions that call a Function's `apply`, directly or through others."""
+    found = [x.id for x in program.routines if any(y.qualified == APPLY for y in calls_in(x.body))]
+    for identity in found:
+        callers = program.callers.get(identity, ())
+        found += {x.id for x, call in callers if x.id not in found and call.qualified != APPLY}
+    return set(found)
+
+
+def kind_of(program: Program, registration: Registration, in_python: set[str]) -> str:
+    """What the registration does that stable C++ cannot: "autograd", "autocast", "meta" or ""."""
+    bound = program.bound_at(registration)
+    if not bound or registration.stable:
+        return ""
+    if registration.key.startswith("Autocast"):
+        return "autocast"
+    if any(x.routine in in_python for x in bound):
+        return "autograd"
+    parts = (y for x in program.versions(bound[0].routine) for y in (*x.parameters, *x.body.walk()))
+    is_symbolic = (isinstance(x, code.Expression) and "c10::Sym" in x.type.name for x in parts)
+    return "meta" if registration.key == "Meta" and any(is_symbolic) else ""
+
+
+class Lifting:
+    """The registrations that share one Python module."""
+
+    def __init__(self, translation: Translation, home: Home, removal: Removal) -> None:
+        self.translation, self.home, self._removal = translation, home, removal
+        self._module, self._port = translation.module, translation.program.port
+
+    def lift(self, registration: Registration, kind: str) -> Iterator[Finding]:
+        """Raises `CannotPort`."""
+        translation = self.translation
+        bound, *others = translation.program.bound_at(registration)
+        if others or lex(self._port.project.text(registration.path)).directive_at(
+            registration.start
+        ):
+            raise CannotPort("a registration that a macro or an #if gives several kernels")
+        namespace = registration.op.partition("::")[0]
+        is_binding = registration.kind == "pybind"
+        translation.namespace = f"{namespace}_kernels" if is_binding else namespace
+        kernel = translation.only_version(bound.routine, registration.path, registration.name)
+        known = set(translation.private)
+        lines = (
+            self._binding(registration, kernel, bound)
+            if is_binding
+            else self._op(registration, kernel, kind)
+        )
+        fresh = [op for identity, op in translation.private.items() if identity not in known]
+        if fresh and self._is_conditional(kernel.span):
+            raise CannotPort("the #if around it", at=kernel.span)
+        # With no kernel for Autograd, torch would hide from autograd the ATen calls inside.
+        skips = [
+            line
+            for op in fresh
+            for line in self._impl(
+                f"{op.namespace}::{op.name}", "torch.library.fallthrough_kernel", "Autograd"
+            )
+        ]
+        place = Span(registration.path, registration.start, registration.end)
+        may_be_missing = (
+            self.home.may_fail
+            or self._is_conditional(place)
+            or registration.path.endswith((".cu", ".mm"))
+        )
+        needs_op = lines and lines[0].startswith("torch.library.register_")
+        self._module.register(
+            skips + lines, only_with=registration.op if needs_op and may_be_missing else ""
+        )
+        yield fix(at=place)
+        if kind != "meta" and not is_binding:
+            lost = {"Autograd": "its gradient", "Autocast": "its autocast"}.get(
+                registration.key[:8], "the op"
+            )
+            yield change(
+                place,
+                f"the {kind} kernel of {registration.op} is now Python, in {self.home.path}: a C++ "
+                f"program that loads the library without Python loses {lost}",
+            )
+
+    def _is_conditional(self, place: Span) -> bool:
+        source = lex(self._port.project.text(place.path))
+        return any(not source.is_guard(branch) for branch in source.branches_at(place.start))
+
+    def _impl(self, name: str, function: str, key: str) -> list[str]:
+        namespace, _, bare = name.partition("::")
+        template = f"{self._module.library(namespace)}.impl(A, B, C)"
+        return self._module.statement(template, json.dumps(bare), function, json.dumps(key))
+
+    def _op(self, registration: Registration, kernel: code.Routine, kind: str) -> list[str]:
+        name = full_name(self._port, registration)
+        key = {"": _CATCH_ALL, "Autocast": "AutocastCUDA"}.get(registration.key, registration.key)
+        schema, quoted = schema_of(self._port, name), json.dumps(name)
+        formula = (
+            formula_for(self.translation, kernel, name, schema)
+            if schema and key == "Autograd"
+            else None
+        )
+        if formula:
+            setup = f", setup_context={formula.setup}" if formula.setup else ""
+            template = f"torch.library.register_autograd(A, B{setup})"
+            lines = self._module.statement(template, quoted, formula.backward)
+        elif kind == "meta" and not _names_meta(kernel):
+            function = self._kernel(registration, kernel, name, key)
+            lines = self._module.statement("torch.library.register_fake(A, B)", quoted, function)
+        else:
+            lines = self._impl(name, self._kernel(registration, kernel, name, key), key)
+        return self._definition(registration, kernel, name) + lines
+
+    def _kernel(self, registration: Registration, kernel: code.Routine, name: str, key: str) -> str:
+        wanted = kernel.name or registration.name
+        if kernel.is_template and key.startswith("Autocast"):
+            wanted += f"_{key.removeprefix('Autocast').lower()}"
+        function = self.translation.function(kernel, wanted)
+        schema = schema_of(self._port, name)
+        if not schema or not any(x.default or x.is_keyword_only for x in schema.arguments):
+            return function
+        arguments = [syntax.python_name(argument.name) for argument in schema.arguments]
+        body = self._forwarding(function, arguments)
+        return self.translation.define(f"{function}_with_defaults", python_parameters(schema), body)
+
+    def _forwarding(self, function: str, arguments: list[str]) -> list[str]:
+        call = syntax.filled(f"{function}({', '.join(arguments)})")
+        room = self._module.width - len(syntax.INDENT)
+        return syntax.indented(syntax.laid_out("return ", call, "", room))
+
+    def _definition(self, registration: Registration, kernel: code.Routine, name: str) -> list[str]:
+        """Remove the C++ registration. If it also defined the op, C++ or Python still does."""
+        run = lex(self._port.project.text(registration.path)).code
+        method = run.text(run.index_at(registration.start) - 1)
+        if method == "def" and registration.schema:
+            self._removal.kernel_argument(registration)
+            return []
+        self._removal.call(registration)
+        if method == "impl":
+            return []
+        # TorchScript took such an op to write and alias anything, and only Python can still say so.
+        namespace, _, bare = name.partition("::")
+        schema = schema_of(self._port, name)
+        text = str(schema._replace(namespace="")) if schema else inferred_schema(bare, kernel)
+        template = f'{self._module.library(namespace)}.define(A, alias_analysis="CONSERVATIVE")'
+        return self._module.statement(template, json.dumps(text))
+
+    def _binding(self, registration: Registration, kernel: code.Routine, bound: Bound) -> list[str]:
+        same = [x for x in self._port.project.registrations if x.op == registration.op]
+        if len(same) > 1:
+            raise CannotPort("a name that is bound more than once")
+        binding = binding_of(kernel, bound.extras)
+        function = self.translation.function(kernel, kernel.name or registration.name)
+        body = [*syntax.indented(binding.doc), *self._forwarding(function, binding.arguments)]
+        name = self.translation.define(
+            syntax.python_name(registration.name), binding.parameters, body
+        )
+        imported = f'pybind11::module_::import("{self.home.module}").attr("{name}")'
+        self._removal.call(registration, f'{{m}}.attr("{registration.name}") = {imported}')
+        return []
+
+    def register_private_ops(self) -> None:
+        blocks = defaultdict(list)
+        for op in self.translation.private.values():
+            blocks[op.source, op.namespace].append(op.definition)
+        for (source, namespace), definitions in blocks.items():
+            lines = [
+                f"// The kernels that {self.home.module} calls.",
+                f"TORCH_LIBRARY_FRAGMENT({namespace}, m) {{",
+                *definitions,
+                "}",
+            ]
+            self._removal.appended[source].append("\n".join(lines))
+
+
+def _names_meta(kernel: code.Routine) -> bool:
+    """A fake kernel sees the devices of its inputs, where a Meta kernel sees only "meta"."""
+    names = (getattr(part, "name", "") for part in kernel.body.walk())
+    return any(name in ("Meta", "is_meta") for name in names)
