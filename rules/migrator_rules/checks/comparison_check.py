@@ -29,7 +29,13 @@ from migrator.api import (
 from migrator_rules.checks.statement import PREFIX, braces_before_else, stringified
 
 _OPERATORS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
-_PRINTERS = {"sizes": "show", "strides": "show", "device": "show", "dtype": "element_type_name"}
+_PRINTERS = {
+    "sizes": "show",
+    "strides": "show",
+    "device": "show_device",
+    "layout": "show_layout",
+    "dtype": "element_type_name",
+}
 
 
 @on_macro(*(f"TORCH_CHECK_{name}" for name in _OPERATORS))

@@ -21,10 +21,10 @@ from migrator_rules.tensor.old_type import tensor_of_type, type_name
 
 _PRINTERS = {
     "c10::ArrayRef": "show",
-    "c10::Device": "show",
-    "c10::DeviceType": "show",
-    "c10::Layout": "show",
-    "c10::MemoryFormat": "show",
+    "c10::Device": "show_device",
+    "c10::DeviceType": "show_device",
+    "c10::Layout": "show_layout",
+    "c10::MemoryFormat": "show_format",
     "c10::SmallVector": "show_list",
     "caffe2::TypeMeta": "element_type_name",
     **dict.fromkeys(

@@ -1,7 +1,8 @@
 """Uses torch's own stable `DeviceGuard` wherever the device is known to be a CUDA one.
 
 `CUDAGuard` refuses a CPU tensor, and the stable guard would let it through to the kernel. So unless
-an earlier check rules that out, the guard becomes a helper class that refuses it too.
+an earlier check or the kernel's registration rules that out, the guard becomes a helper class that
+refuses it too.
 
 Before:
 
@@ -18,7 +19,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Node, Span, Unit, fix, on_call, replace, span_of
+from migrator.api import Call, Finding, Node, Unit, fix, on_call, replace, span_of
+from migrator_rules.tensor.definedness import definedness
+from migrator_rules.tensor.old_type import tensor_of_type
+from migrator_rules.tensor.syntax import known_truths
 
 
 @on_call("c10::cuda::CUDAGuard::CUDAGuard", "c10::cuda::OptionalCUDAGuard::OptionalCUDAGuard")
@@ -28,8 +32,10 @@ def device_guard(call: Call, unit: Unit) -> Iterator[Finding]:
         return
     spelled = next((each for each in variable.children if each.kind == "TYPE_REF"), None)
     tensor = _tensor_of(call.args[0])
-    if spelled and spelled.span and tensor and _is_checked(tensor, variable, unit):
-        if not _is_used(variable):
+    if spelled and spelled.span and tensor and _is_on_cuda(tensor, variable, unit):
+        if not _is_used(variable) and not unit.source(spelled.span.path).directive_at(
+            spelled.span.start
+        ):
             yield fix(
                 replace(spelled.span, "torch::stable::accelerator::DeviceGuard"),
                 replace(span_of(call.args[0]), f"{tensor}.get_device_index()"),
@@ -46,23 +52,35 @@ def _tensor_of(device: Node) -> Node | None:
     return None
 
 
-def _is_checked(tensor: Node, guard: Node, unit: Unit) -> bool:
-    """Whether a check at the top of the function says so, for a tensor that cannot change."""
-    function = guard.function
-    body = function.children[-1].span if function else None
-    if body is None or guard.anchor is None or not tensor.bare.type.is_const:
+def _is_on_cuda(tensor: Node, guard: Node, unit: Unit) -> bool:
+    """Whether a check or the dispatcher has made sure of it, for a tensor that cannot change."""
+    variable = tensor.bare.declaration
+    if variable is None or not definedness(unit).keeps_its_value(variable):
         return False
-    source = unit.source(body.path)
-    accepted = (f"{tensor.text}.is_cuda()", f"{tensor.text}.device().is_cuda()")
-    for check in unit.macros_in(Span(body.path, body.start, guard.anchor.start), "TORCH_CHECK"):
-        run, index = source.locate(check.span.start)
-        opener = run.index_at(body.start)
-        is_statement = run.text(index - 1) in ("{", ";", "}") and run.balanced(
-            opener + 1, index - 1
-        )
-        if is_statement and check.args and check.args[0].text in accepted:
-            return True
-    return False
+    tested = (_tested_for_cuda(truth) for truth in known_truths(guard))
+    is_checked = any(each and each.bare.declaration == variable for each in tested)
+    return is_checked or _decides_dispatch(variable, guard.function, unit)
+
+
+def _tested_for_cuda(condition: Node) -> Node | None:
+    """`x`, of `x.is_cuda()`, `x.device().is_cuda()` or `x.type().is_cuda()`."""
+    call = condition.call
+    if call is None or call.name != "is_cuda" or call.receiver is None:
+        return None
+    return tensor_of_type(call.receiver) or _tensor_of(call.receiver) or call.receiver
+
+
+def _decides_dispatch(variable: Node, function: Node | None, unit: Unit) -> bool:
+    """Whether it is the only tensor of a function that nothing uses but a CUDA registration."""
+    if function is None or function.cursor.linkage.name == "EXTERNAL":
+        return False
+    if [each for each in function.params if "at::Tensor" in each.type.name] != [variable]:
+        return False
+    blocks = unit.macros_of(unit.path, "TORCH_LIBRARY_IMPL")
+    bodies = [x.body for x in blocks if x.body and len(x.args) > 1 and x.args[1].text == "CUDA"]
+    uses = [x.anchor for path in unit.files for x in unit.macros_of(path, function.name)]
+    others = [use for use in uses if use != function.anchor]
+    return bool(others) and all(any(body.covers(use) for body in bodies) for use in others)
 
 
 def _is_used(variable: Node) -> bool:

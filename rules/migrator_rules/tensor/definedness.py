@@ -7,19 +7,19 @@ cannot follow, such as an element of a container, may be undefined if anything i
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable
 from weakref import WeakKeyDictionary
 
 from migrator.api import FUNCTIONS, Call, Node, Unit
-from migrator_rules.tensor.syntax import calls_of, earlier_statements
+from migrator_rules.tensor.syntax import calls_of, known_truths
 
 _VARIABLES = ("VAR_DECL", "PARM_DECL")
 _SHOWS_UNDEFINED = (
     *("at::TensorBase::defined", "at::TensorBase::reset"),
     *("std::move", "std::swap", "std::exchange"),
 )
+_IMPLY_DEFINED = ("defined", "is_cpu", "is_cuda")
 _CHANGES_OPERANDS = ("operator=", "reset", "move", "swap", "exchange", "tie")
 _FILLS_WITH_UNDEFINED = (
     "std::vector::resize",
@@ -42,12 +42,12 @@ class Definedness:
         variable = tensor.bare.declaration if tensor.bare.kind == "DECL_REF_EXPR" else None
         if not self._follow(tensor, set()):
             return False
-        if variable is None or not (variable.type.is_const or self._is_settled(variable)):
-            return True
-        return not _is_guarded(tensor, variable)
+        return not (variable and self.keeps_its_value(variable) and _is_guarded(tensor, variable))
 
-    def _is_settled(self, variable: Node) -> bool:
-        """Whether it is a local variable that keeps its first value."""
+    def keeps_its_value(self, variable: Node) -> bool:
+        """Whether the tensor variable is constant, or local and never changed."""
+        if variable.type.is_const:
+            return True
         is_local = variable.owner is not None and variable.owner.kind in FUNCTIONS
         return is_local and _declaration_key(variable) not in self._changed
 
@@ -132,10 +132,14 @@ class Definedness:
 _BY_UNIT: WeakKeyDictionary[Unit, Definedness] = WeakKeyDictionary()
 
 
-def may_be_undefined(tensor: Node, unit: Unit) -> bool:
+def definedness(unit: Unit) -> Definedness:
     if unit not in _BY_UNIT:
         _BY_UNIT[unit] = Definedness(unit)
-    return _BY_UNIT[unit].may_be_undefined(tensor)
+    return _BY_UNIT[unit]
+
+
+def may_be_undefined(tensor: Node, unit: Unit) -> bool:
+    return definedness(unit).may_be_undefined(tensor)
 
 
 def _holds_tensors(node: Node) -> bool:
@@ -176,21 +180,6 @@ def _declaration_key(variable: Node) -> Hashable:
 
 
 def _is_guarded(use: Node, variable: Node) -> bool:
-    """Whether the use is reached only after the variable has passed a test of `defined()`."""
-    for inner in (use, *use.ancestors()):
-        outer = inner.parent
-        if outer and outer.children[1:2] == [inner]:
-            is_branch = outer.kind in ("IF_STMT", "CONDITIONAL_OPERATOR") or outer.name == "&&"
-            if is_branch and _implies_defined(outer.children[0], variable):
-                return True
-    check = re.compile(rf"(TORCH_CHECK|AT_ASSERTM?)\(\s*{variable.name}\.defined\(\)\s*[,)]")
-    starts = (use.tree.expanded(each.cursor.extent.start) for each in earlier_statements(use))
-    return any(check.match(use.tree.texts.get(path, ""), offset) for path, offset in starts)
-
-
-def _implies_defined(condition: Node, variable: Node) -> bool:
-    node = condition.bare
-    if node.kind == "BINARY_OPERATOR" and node.name == "&&":
-        return any(_implies_defined(side, variable) for side in node.children)
-    asked = node.call.receiver if node.call and node.call.name == "defined" else None
-    return asked is not None and asked.bare.declaration == variable
+    tests = (truth.call for truth in known_truths(use))
+    asked = (test.receiver for test in tests if test and test.name in _IMPLY_DEFINED)
+    return any(tensor and tensor.bare.declaration == variable for tensor in asked)

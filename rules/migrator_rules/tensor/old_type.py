@@ -16,6 +16,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.api import Call, Finding, Node, Unit, fix, on_call, replace, span_of
+from migrator_rules.tensor.syntax import FAILED_CHECKS
 
 _METHODS = {
     "is_cuda": "{}.is_cuda()",
@@ -35,9 +36,8 @@ def tensor_of_type(node: Node | None) -> Node | None:
 def type_name(tensor: Node, use: Node) -> str:
     """Python renamed the types in the messages of ATen's errors, and nowhere else."""
     in_error = any(
-        outer.name in ("torchCheckFail", "torchInternalAssertFail")
-        or (outer.kind == "CXX_THROW_EXPR"
-        and outer.children[0].type.name.startswith("c10::"))
+        outer.name in FAILED_CHECKS
+        or (outer.kind == "CXX_THROW_EXPR" and outer.children[0].type.name.startswith("c10::"))
         for outer in use.ancestors()
     )
     return f"stable_compat::{'tensor_type_name' if in_error else 'type_string'}({tensor})"

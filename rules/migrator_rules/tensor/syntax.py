@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from migrator.api import Call, Node, Span, Unit
 
 LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
+_LABELS = ("CASE_STMT", "DEFAULT_STMT", "LABEL_STMT")
+# What the check macros call when their condition is false.
+FAILED_CHECKS = ("torchCheckFail", "torchInternalAssertFail")
 
 
 def enclosing_statement(node: Node) -> Node:
@@ -17,10 +20,58 @@ def enclosing_statement(node: Node) -> Node:
 
 
 def earlier_statements(node: Node) -> Iterator[Node]:
-    """The statements that stand before the node in each block around it."""
+    """The statements before the node in each block around it that no jump can enter."""
     for inner in (node, *node.ancestors()):
-        if inner.parent and inner.parent.kind == "COMPOUND_STMT":
-            yield from inner.parent.children[: inner.parent.children.index(inner)]
+        block = inner.parent
+        if block and block.kind == "COMPOUND_STMT":
+            if not any(each.kind in _LABELS for each in block.children):
+                yield from block.children[: block.children.index(inner)]
+
+
+def known_truths(use: Node) -> Iterator[Node]:
+    """The conditions that were true on the way to a node, split at each `&&`.
+
+    They come from the branches around it, and from earlier checks and early returns.
+    """
+    for inner in (use, *use.ancestors()):
+        outer = inner.parent
+        if outer and outer.children[1:2] == [inner]:
+            if outer.kind in ("IF_STMT", "CONDITIONAL_OPERATOR") or outer.name == "&&":
+                yield from _implied_by(outer.children[0], holds=True)
+            elif outer.name == "||":
+                yield from _implied_by(outer.children[0], holds=False)
+    pending = list(earlier_statements(use))
+    while pending:
+        statement = pending.pop()
+        if statement.kind == "IF_STMT" and _leaves(statement.children[1]):
+            yield from _implied_by(statement.children[0], holds=False)
+        elif statement.kind == "COMPOUND_STMT" or (
+            statement.kind == "DO_STMT" and all(n.kind != "BREAK_STMT" for n in statement.walk())
+        ):
+            pending += statement.children
+
+
+def _implied_by(condition: Node, *, holds: bool) -> Iterator[Node]:
+    node = condition.bare
+    if node.kind == "CXX_STATIC_CAST_EXPR":
+        yield from _implied_by(node.children[-1], holds=holds)
+    elif node.call and node.call.name == "__builtin_expect":
+        yield from _implied_by(node.children[1], holds=holds)
+    elif node.kind == "UNARY_OPERATOR" and node.type.is_bool and node.children[0].type.is_bool:
+        yield from _implied_by(node.children[0], holds=not holds)
+    elif node.kind == "BINARY_OPERATOR" and node.name == ("&&" if holds else "||"):
+        for side in node.children:
+            yield from _implied_by(side, holds=holds)
+    elif holds:
+        yield node
+
+
+def _leaves(branch: Node) -> bool:
+    """Whether the branch ends by returning or throwing."""
+    while branch.kind == "COMPOUND_STMT" and branch.children:
+        branch = branch.children[-1]
+    last = branch.bare
+    return last.kind in ("RETURN_STMT", "CXX_THROW_EXPR") or last.name in FAILED_CHECKS
 
 
 def is_generic(node: Node) -> bool:

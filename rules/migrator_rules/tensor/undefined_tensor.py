@@ -5,12 +5,12 @@ The stable tensor throws for these. A tensor that is sure to be defined keeps th
 Before:
 
     at::Tensor bias = maybe_bias.value_or(at::Tensor());
-    bool fused = bias.is_cuda() && bias.scalar_type() == at::kHalf;
+    bool fused = bias.is_cuda() || bias.scalar_type() == at::kHalf;
 
 After:
 
     torch::stable::Tensor bias = maybe_bias.value_or(torch::stable::Tensor());
-    bool fused = stable_compat::is_on(bias, torch::headeronly::DeviceType::CUDA) &&
+    bool fused = stable_compat::is_on(bias, torch::headeronly::DeviceType::CUDA) ||
         stable_compat::dtype_of(bias) == torch::headeronly::ScalarType::Half;
 """
 

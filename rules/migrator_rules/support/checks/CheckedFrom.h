@@ -1,2 +1,1 @@
-// The name of the function whose arguments are checked.
 using CheckedFrom = const char*;

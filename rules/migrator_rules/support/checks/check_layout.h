@@ -5,8 +5,8 @@ inline void check_layout(
   for (const auto& tensor : tensors) {
     STD_TORCH_CHECK(
         !tensor.defined() || tensor.layout() == layout,
-        "Expected tensor to have ", stable_compat::show(layout),
-        " Layout, but got tensor with ", stable_compat::show(tensor.layout()),
+        "Expected tensor to have ", stable_compat::show_layout(layout),
+        " Layout, but got tensor with ", stable_compat::show_layout(tensor.layout()),
         " Layout (while checking arguments for ", from, ")");
   }
 }

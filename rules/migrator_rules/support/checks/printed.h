@@ -10,10 +10,10 @@ struct Printer {
       text << value;
     }
   }
-  void add(torch::stable::Device device) { text << stable_compat::show(device); }
-  void add(torch::headeronly::DeviceType type) { text << stable_compat::show(type); }
-  void add(torch::headeronly::Layout layout) { text << stable_compat::show(layout); }
-  void add(torch::headeronly::MemoryFormat format) { text << stable_compat::show(format); }
+  void add(torch::stable::Device device) { text << stable_compat::show_device(device); }
+  void add(torch::headeronly::DeviceType type) { text << stable_compat::show_device(type); }
+  void add(torch::headeronly::Layout layout) { text << stable_compat::show_layout(layout); }
+  void add(torch::headeronly::MemoryFormat format) { text << stable_compat::show_format(format); }
   template <typename T>
   void add(torch::headeronly::HeaderOnlyArrayRef<T> values) { text << stable_compat::show(values); }
   template <typename T>

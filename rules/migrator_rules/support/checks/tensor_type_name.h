@@ -1,14 +1,10 @@
-// The name that reached Python in ATen's errors: "torch.cuda.FloatTensor" for
-// the types that have such a class, and else one like "CPUBoolType".
+// In ATen's errors, Python showed the oldest types as "torch.cuda.FloatTensor".
 inline std::string tensor_type_name(const torch::stable::Tensor& tensor) {
-  if (tensor.defined() && (tensor.is_cpu() || tensor.is_cuda())) {
-    const std::string dtype = torch::headeronly::toString(tensor.scalar_type());
-    const std::string classes = " Byte Char Short Int Long Half Float Double ";
-    if (classes.find(" " + dtype + " ") != std::string::npos) {
-      const bool is_sparse = tensor.layout() == torch::headeronly::Layout::Sparse;
-      return (tensor.is_cuda() ? "torch.cuda." : "torch.") +
-          std::string(is_sparse ? "sparse." : "") + dtype + "Tensor";
-    }
+  const std::string plain = stable_compat::type_string(tensor);
+  if (!tensor.defined() || !(tensor.is_cpu() || tensor.is_cuda()) ||
+      tensor.scalar_type() > torch::headeronly::ScalarType::Double) {
+    return plain;
   }
-  return stable_compat::type_string(tensor);
+  const std::string module = tensor.is_cuda() ? "torch.cuda." : "torch.";
+  return module + (plain[0] == 'S' ? "sparse." : "") + toString(tensor.scalar_type()) + "Tensor";
 }

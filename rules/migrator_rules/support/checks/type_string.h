@@ -1,10 +1,10 @@
 // What `toString()` gave for a tensor, such as "CPUFloatType".
 inline std::string type_string(const torch::stable::Tensor& tensor) {
-  if (!tensor.defined()) {
-    return "UndefinedType";
-  }
+  if (!tensor.defined()) return "UndefinedType";
+  const auto on = tensor.device().type();
+  using Type = decltype(on);
+  const std::string device = on == Type::CPU ? "CPU" : on == Type::CUDA ? "CUDA"
+      : on == Type::MPS ? "MPS" : on == Type::XPU ? "XPU" : on == Type::Meta ? "Meta" : "PrivateUse1";
   const bool is_sparse = tensor.layout() == torch::headeronly::Layout::Sparse;
-  const std::string device = stable_compat::device_type_name(tensor.device().type());
-  return (is_sparse ? "Sparse" : "") + (device == "META" ? "Meta" : device) +
-      torch::headeronly::toString(tensor.scalar_type()) + "Type";
+  return (is_sparse ? "Sparse" : "") + device + toString(tensor.scalar_type()) + "Type";
 }

@@ -1,5 +1,5 @@
 // An event, which is made on the device of the first stream that records it.
-// Until then it counts as finished.
+// Until then it counts as finished. The interface is that of at::cuda::CUDAEvent.
 class CUDAEvent {
   using Guard = torch::stable::accelerator::DeviceGuard;
   using Stream = stable_compat::CUDAStream;

@@ -12,7 +12,7 @@ class CUDAGuard {
     STD_TORCH_CHECK(
         device.is_cuda(),
         "CUDAGuardImpl initialized with non-CUDA DeviceType: ",
-        stable_compat::show(device.type()));
+        stable_compat::show_device(device.type()));
     set_index(device.index());
   }
 

@@ -1,4 +1,5 @@
-// A stream and its device. It converts to the runtime's handle, and owns nothing.
+// A stream and its device, with the interface of c10::cuda::CUDAStream. It
+// converts to the runtime's handle, and owns nothing.
 class CUDAStream {
   using DeviceIndex = torch::stable::DeviceIndex;
 

@@ -1,4 +1,5 @@
-// A tensor's address and geometry, by value, for a kernel's parameter.
+// A tensor's address and geometry, by value, for a kernel's parameter. The interface is that of
+// ATen's TensorInfo.
 template <typename T, typename Index>
 struct TensorInfo {
   TensorInfo() : data(nullptr), dims(0) {}
