@@ -3,6 +3,7 @@
 import difflib
 import importlib.util
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -49,12 +50,13 @@ def ecosystem(session):
         known = ", ".join(package.name for package in PACKAGES)
         session.error(f"Unknown: {', '.join(sorted(unknown))}. The packages are {known}")
     rows, failures = [], []
-    for package in (each for each in PACKAGES if not names or each.name in names):
+    for package in (package for package in PACKAGES if not names or package.name in names):
         row, problems = _port(session, package)
         if package.unbuilt:
             row.compared = f"not built: {package.unbuilt}"
         elif not problems and "--no-build" not in session.posargs:
-            row.audit, row.compared, problems = compare(session, package)
+            check = _check_on_standin if package.on_standin else compare
+            row.audit, row.compared, problems = check(session, package)
         rows.append(row)
         failures += [f"{package.name}: {problem}" for problem in problems]
     print(_table([HEADINGS, *map(astuple, rows)]))
@@ -89,9 +91,9 @@ def _port(session, package):
     ported, started = legacy.with_name("ported"), time.monotonic()
     report = _migrate(session, "all", "-C", legacy, "--out", ported)
     seconds = time.monotonic() - started
-    ops = {each["op"] for each in report["ops"]}
-    blocked = {each["op"] for each in report["ops"] if each["state"] == "blocked"}
-    blockers = {each["text"] for each in report["findings"] if each["level"] == "manual"}
+    ops = {op["op"] for op in report["ops"]}
+    blocked = {op["op"] for op in report["ops"] if op["state"] == "blocked"}
+    blockers = {finding["text"] for finding in report["findings"] if finding["level"] == "manual"}
     problems = [
         text for text in blockers if not package.blocked_by or package.blocked_by not in text
     ]
@@ -107,7 +109,7 @@ def _line_counts(legacy, ported, files):
         {path.as_posix(): text.decode("latin-1").splitlines() for path, text in tree.items()}
         for tree in map(source_files, (legacy, ported))
     )
-    paths = [each["path"] for each in files]
+    paths = [file["path"] for file in files]
     diffs = (difflib.unified_diff(old[p], new.get(p, []), n=0) for p in paths if p in old)
     marks = [line[0] for diff in diffs for line in list(diff)[2:]]
     generated = sum(len(new[path]) for path in paths if path not in old)
@@ -126,15 +128,35 @@ def compare(session, package):
     env = {**build_environment(), **_imports(session, package)}
     report = _migrate(session, "verify", *trees, *calls, env=env)
     (folder / "verify.json").write_text(json.dumps(report, indent=2))
-    audit = {each["abi"] for each in report["libraries"] if each["build"] == "after"}
-    verdicts = [each["verdict"] for each in report["ops"]]
+    audit = {library["abi"] for library in report["libraries"] if library["build"] == "after"}
+    verdicts = [op["verdict"] for op in report["ops"]]
     problems = list(report["problems"])
     if audit != {"stable"}:
         problems.append("not every ported library audits stable")
     if "different" in verdicts or "same" not in verdicts:
         problems.append(f"the builds differ, or nothing ran; see {folder / 'verify.json'}")
-    counts = (f"{verdicts.count(each)} {each}" for each in dict.fromkeys(verdicts))
+    counts = (f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts))
     return ", ".join(sorted(audit)), ", ".join(counts), problems
+
+
+def _check_on_standin(session, package):
+    """The legacy form needs a Mac, so the ported one is compared with a reference on the CPU."""
+    from migrator.core.request import Request
+    from migrator.model.project import Project
+    from tests import harness
+
+    ported = WORK / package.name / "ported"
+    (extension,) = Project(Request(ported)).build.extensions
+    module = extension.name.rpartition(".")[2]
+    flags = [f"-D{define}" for define in (f"TORCH_EXTENSION_NAME={module}", *extension.defines)]
+    objects = [harness.compile_object(ported / path, *flags) for path in sorted(extension.sources)]
+    library = harness.link(objects, ported / extension.directory / f"{module}.abi3.so")
+    if harness.unstable_symbols(library):
+        return "unstable", "-", ["the ported library needs symbols of ATen's"]
+    script = ROOT / "tests" / "ecosystem" / package.on_standin
+    path = os.pathsep.join(filter(None, [str(ported), os.environ.get("PYTHONPATH")]))
+    python(session, "-m", "tests.mps.standin", script, env={"PYTHONPATH": path})
+    return "stable", "same as a CPU reference, on the MPS stand-in", []
 
 
 def _imports(session, package):

@@ -15,6 +15,8 @@ class Package:
     """What its Python imports besides torch."""
     old_setup: tuple[str, str] = ("", "")
     """A replacement without which its setup.py does not build the legacy code on today's torch."""
+    on_standin: str = ""
+    """A script in tests/ecosystem that checks the ported Metal code on the MPS stand-in."""
     unbuilt: str = ""
     """Why it is ported but not built."""
     blocked_by: str = ""
@@ -31,6 +33,7 @@ PACKAGES = (
         old_setup=("-std=c++17", "-std=c++20"),
     ),
     Package("causal-conv1d", "1.7.0", unbuilt="its build needs many cores"),
+    Package("mps-deform-conv", "0.2.2", on_standin="deform_conv.py"),
     Package("mps-correlation", "0.2.1", unbuilt="its build needs a Mac"),
     Package("torch-spline-conv", "1.2.2", unbuilt="blocked", blocked_by="C++ autograd"),
 )

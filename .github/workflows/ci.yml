@@ -37,4 +37,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: ./run nox -s mps
+      - name: Build both forms of the ops, and audit them
+        run: ./run nox -s audit
+      - name: Test the MPS ops, if this runner can allocate MPS memory
+        run: ./run nox -s mps

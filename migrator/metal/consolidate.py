@@ -31,11 +31,11 @@ def consolidate(project: Project) -> tuple[Workspace, list[str]]:
     """The project after the merge, and lines that say what was done."""
     workspace = project.workspace.fork()
     included = {path: _includes(project, path) for path in project.code}
-    paths = sorted({path for each in included.values() for path in each})
+    paths = sorted({path for names in included.values() for path in names})
     found = [HeaderFile.read(path, workspace.read(path)) for path in paths]
     lines = []
     if any(path.endswith(f"{headers.SUFFIX}.h") for path in paths):
-        users = [path for path, each in included.items() if each]
+        users = [path for path, included_headers in included.items() if included_headers]
         target = _write_merged(found, users, project, workspace).path
         lines += [f"merged {path} into {target}" for path in paths if path != target]
         outside = filter(headers.is_outside, paths)
@@ -48,9 +48,9 @@ def _includes(project: Project, path: str) -> list[str]:
     text = project.text(path)
     if headers.SUFFIX not in text and headers.MERGED not in text:
         return []
-    names = (readable(each.header) for each in lex(text).includes)
+    names = (readable(line.header) for line in lex(text).includes)
     found = (project.includes.resolve(project.workspace, path, name, True) for name in names)
-    return [each for each in found if each and headers.is_shader_header(each)]
+    return [header for header in found if header and headers.is_shader_header(header)]
 
 
 def _write_merged(
@@ -58,22 +58,26 @@ def _write_merged(
 ) -> HeaderFile:
     """The fullest of the headers lends the merged one its C++."""
     model = max(found, key=lambda each: (len(each.rest), len(each.namespace)))
-    for other in (each for each in found if not model.can_stand_for(each)):
+    for other in (header for header in found if not model.can_stand_for(header)):
         raise MigrateError(
             f"{other.path} and {model.path} declare different things beside their shaders; "
             "move those declarations to a header of their own"
         )
-    inside = [each.path for each in found if not headers.is_outside(each.path)]
+    inside = [header.path for header in found if not headers.is_outside(header.path)]
     folders = map(posixpath.dirname, inside or users)
-    folder = project.request.shader_dir or posixpath.commonpath(folders)
+    chosen = project.request.shader_dir
+    is_exported = bool(chosen) and headers.is_outside(f"{chosen}/")
+    folder = chosen if chosen and not is_exported else posixpath.commonpath(folders)
     path = posixpath.normpath(posixpath.join(folder, f"{headers.MERGED}.h"))
     if workspace.exists(path) and path not in inside:
         raise MigrateError(f"{path} exists and nothing includes it; remove it or rename it")
-    text = model.holding(merge({each.path: each.string.source for each in found}))
+    text = model.holding(merge({header.path: header.string.source for header in found}))
     text = headers.guarded(headers.moved(text, model.path, path, project), headers.MERGED)
-    for each in inside:
-        workspace.remove(each)
+    for old_path in inside:
+        workspace.remove(old_path)
     workspace.write(path, text)
+    if is_exported:  # a package cannot ship what lies outside it, so that folder gets a copy
+        workspace.write(posixpath.normpath(f"{chosen}/{headers.MERGED}.h"), text)
     merged = HeaderFile.read(path, text)
     for source in project.code:
         _repoint(source, found, merged, project, workspace)
@@ -85,11 +89,11 @@ def _repoint(
 ) -> None:
     text = project.text(source)
     mentioned = [
-        each for each in found if each.name in text or posixpath.basename(each.path) in text
+        header for header in found if header.name in text or posixpath.basename(header.path) in text
     ]
     if not mentioned or headers.is_shader_header(source):
         return
-    for old in (each for each in mentioned if each.path in project.closure(source)):
+    for old in (header for header in mentioned if header.path in project.closure(source)):
         text = headers.redirect(text, source, old.path, merged.path)
         spots = [(r, i) for r in lex(text).runs for i in range(len(r)) if r.text(i) == old.name]
         for run, index in sorted(spots, key=lambda spot: -spot[0].tokens[spot[1]].start):
@@ -102,13 +106,13 @@ def _repoint(
 
 def _remove_emptied(found: list[HeaderFile], project: Project, workspace: Workspace) -> list[str]:
     """The legacy headers that the kernels were taken from."""
-    marks = {"MetalShaderLibrary", *(each.name for each in found)}
+    marks = {"MetalShaderLibrary", *(header.name for header in found)}
     lines = []
     for path in project.code:
         text = project.text(path)
         if language_of(path) or headers.is_shader_header(path) or not any(m in text for m in marks):
             continue
-        shaders = [read_shader(each.source) for each in embedded_shaders(text)]
+        shaders = [read_shader(string.source) for string in embedded_shaders(text)]
         if not shaders or not marks & lex(text).names or project.includers(path):
             continue
         if all(shader and not shader.kernels for shader in shaders):

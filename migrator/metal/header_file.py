@@ -44,7 +44,7 @@ class HeaderFile:
         """Whether code that includes `other` finds all that it needs here."""
         if other.rest or not (self.is_text and other.is_text):
             same_name = self.name == other.name or other.name not in other.rest
-            shapes = {(each.rest, each.namespace, each.is_text) for each in (self, other)}
+            shapes = {(header.rest, header.namespace, header.is_text) for header in (self, other)}
             return same_name and len(shapes) == 1
         return True
 
@@ -57,7 +57,7 @@ class HeaderFile:
 
 
 def _outline(run: Run, first: int, last: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The namespaces round a declaration, and the other declarations' tokens."""
+    """The namespaces around a declaration, and the other declarations' tokens."""
     namespaces: list[str] = []
     skipped = set(range(first, last + 1))
     for index in range(len(run)):

@@ -37,15 +37,19 @@ def holder_name(text: str) -> str:
 
 def moved(text: str, old: str, new: str, project: Project) -> str:
     """A header's text for its new place, from which it still finds the project's other headers."""
-    for each in lex(text).includes if posixpath.dirname(old) != posixpath.dirname(new) else ():
-        if own := project.includes.resolve(project.workspace, old, readable(each.header), True):
+    for line in lex(text).includes if posixpath.dirname(old) != posixpath.dirname(new) else ():
+        if own := project.includes.resolve(project.workspace, old, readable(line.header), True):
             text = redirect(text, new, own, own)
     return text
 
 
 def declaration(name: str, metal: str, delimiter: str) -> str:
-    """`static`, so that two extensions in one process can never share the wrong source."""
-    return f"static constexpr char {name}[] = {raw_string(metal, delimiter)};"
+    return declared(name, raw_string(metal, delimiter))
+
+
+def declared(name: str, literal: str) -> str:
+    """It is `static`, so that two extensions in one process can never share the wrong source."""
+    return f"static constexpr char {name}[] = {literal};"
 
 
 def guarded(text: str, name: str) -> str:
@@ -53,17 +57,17 @@ def guarded(text: str, name: str) -> str:
     source = lex(text)
     if source.guard:
         return re.sub(rf"\b{source.guard[1].macro}\b", f"{name.upper()}_H", text)
-    if any(each.is_pragma_once for each in source.directives):
+    if any(line.is_pragma_once for line in source.directives):
         return text
     return "#pragma once\n\n" + text.lstrip("\n")
 
 
 def redirect(text: str, includer: str, old: str, new: str) -> str:
     """The includer's text, including the header `new` where it included `old`."""
-    for each in reversed(lex(text).includes):
-        if posixpath.basename(each.header) == as_bytes(posixpath.basename(old)):
+    for include in reversed(lex(text).includes):
+        if posixpath.basename(include.header) == as_bytes(posixpath.basename(old)):
             line = f'#include "{relative_include(includer, new)}"'
-            text = text[: each.start] + line + text[each.end :]
+            text = text[: include.start] + line + text[include.end :]
     return text
 
 
@@ -75,3 +79,21 @@ def comment_start(source: Source, start: int) -> int:
         if comment.end < start and gap.isspace() and gap.count("\n") == 1 and is_alone:
             start = comment.start
     return start
+
+
+def end_of_includes(text: str) -> int:
+    """The offset of the line after the last unconditional `#include` above the file's code."""
+    source = lex(text)
+    code = source.code.tokens[0].start if source.code.tokens else len(text)
+    above = [line for line in source.directives if line.start < code and line.depth == 0]
+    includes = [line for line in above if line.header or line.is_pragma_once]
+    last = (includes or source.guard)[-1:]
+    return last[0].end + 1 if last else 0
+
+
+def inserted(text: str, lines: str) -> str:
+    """The file with a paragraph of lines after its includes."""
+    at = end_of_includes(text)
+    follows_its_like = lines.startswith('#include "') and text[:at].endswith('"\n')
+    gap = "" if follows_its_like else "\n"
+    return f"{text[:at]}{gap}{lines}\n{text[at:]}" if at else f"{lines}\n\n{text}"

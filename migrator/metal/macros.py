@@ -19,7 +19,7 @@ class Macro(NamedTuple):
 
 
 class Macros:
-    """Every definition seen so far. Conditions are not evaluated: each arm's is a variant."""
+    """Every definition seen so far. Conditions are not evaluated: each branch gives a variant."""
 
     def __init__(self, text: str) -> None:
         self._text = text

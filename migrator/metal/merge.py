@@ -40,14 +40,14 @@ def _read(path: str, text: str) -> Shader:
 def _keyed(shader: Shader) -> _Keyed:
     """Each piece under a key that is equal for the same code in the same place of another slice."""
     keyed: _Keyed = []
-    arms: dict[int, Hashable] = {}
+    branches: dict[int, Hashable] = {}
     seen: Counter[Hashable] = Counter()
     for index, piece in enumerate(shader.pieces):
         if piece.role is Role.OPEN:
-            arms[index] = (piece.words, _first_inside(shader, index))
+            branches[index] = (piece.words, _first_inside(shader, index))
         elif piece.role is Role.MIDDLE:
-            arms[piece.within[-1]] = (arms[piece.within[-1]], piece.words)
-        key = (tuple(arms[opener] for opener in piece.within), piece.words or piece.text)
+            branches[piece.within[-1]] = (branches[piece.within[-1]], piece.words)
+        key = (tuple(branches[opener] for opener in piece.within), piece.words or piece.text)
         seen[key] += 1
         keyed.append(((key, seen[key]), piece))
     return keyed

@@ -89,7 +89,9 @@ class _Reader:
         if words[index] in self.macros:
             called = words[index + 1 : index + 2] == ["("]
             end = (read.closer(words, index + 1) if called else index) + 1
-            endings = {each[-1] for each in self.macros.expansions(words[index:end]) if each}
+            endings = {
+                expansion[-1] for expansion in self.macros.expansions(words[index:end]) if expansion
+            }
             if endings & {";", "}"}:  # the macro is a whole declaration
                 return end + (words[end : end + 1] == [";"]), Role.CODE
         return read.declaration_end(words, index), Role.CODE
@@ -117,7 +119,7 @@ class _Reader:
         uses = {name for piece in nested for name in piece.uses}
         kernels: dict[str, None] = {}
         writable: set[int] = set()
-        # A declared name may also be a macro, in another arm of a conditional.
+        # A declared name may also be a macro, in another branch of a conditional.
         spelled = set() if read.is_instantiation(words) else read.declared_names(words) - {words[0]}
         defines |= spelled
         for expanded in self.macros.expansions(words):

@@ -75,8 +75,10 @@ class Shader:
             if index not in kept:
                 kept.add(index)
                 piece = self.pieces[index]
-                waiting += (each for name in piece.uses for each in self._providers.get(name, ()))
-                waiting += (each for opener in piece.within for each in self._frames[opener])
+                waiting += (
+                    provider for name in piece.uses for provider in self._providers.get(name, ())
+                )
+                waiting += (frame for opener in piece.within for frame in self._frames[opener])
         return kept
 
     def _banners(self, kept: set[int]) -> set[int]:

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from tests import harness
+from tests.mps.tensors import assert_equal, view
 
 pytestmark = pytest.mark.xdist_group("standin")
 
@@ -22,17 +23,6 @@ def ported(tmp_path_factory):
 @pytest.fixture(scope="module")
 def ops(standin, ported):
     return harness.load(harness.build_stable(ported[0]), "styles")
-
-
-def view(*shape):
-    """Counts up from 100, in the second half of a buffer whose first half is NaN."""
-    values = 100 + torch.arange(torch.Size(shape).numel(), dtype=torch.float32).view(shape)
-    return torch.stack([values * float("nan"), values]).to("mps")[1]
-
-
-def assert_equal(actual, expected):
-    assert actual.is_mps
-    torch.testing.assert_close(actual.cpu(), expected.cpu(), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
@@ -112,7 +102,7 @@ def test_a_block_that_fills_a_cache_still_runs_alone(ported):
 
 
 def test_what_changes_is_reported(ported):
-    changes = {each.rule for each in ported[1].messages if each.level == "change"}
+    changes = {message.rule for message in ported[1].messages if message.level == "change"}
     expected = {"mps-library", "mps-group-size", "mps-profiler", "mps-missing-offset"}
     assert changes >= {*expected, "mps-context"}
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from migrator.core.request import Request
+from migrator.engine.pipeline import plan
 from tests import harness
 
 pytestmark = pytest.mark.xdist_group("standin")
@@ -63,7 +65,14 @@ def test_a_kernel_stays_while_an_unported_op_may_name_it(project):
     assert "twice_float" in (project / "kernels.h").read_text()
     harness.port(project, "lane", "thrice")
     assert "twice_float" in (project / "lane_metal_shader.h").read_text()
-    assert "twice_float" not in (project / "kernels.h").read_text()
+    assert not (project / "kernels.h").exists()
+
+
+def test_a_folder_outside_the_project_gets_only_a_copy(project):
+    outcome = plan(Request(project, ("twice",), jobs=1, shader_dir="../shaders"))
+    after = {change.path: change.after for change in outcome.changes}
+    assert after["../shaders/twice_metal_shader.h"] == after["twice_metal_shader.h"]
+    assert b'#include "twice_metal_shader.h"' in after["twice_kernel.mm"]
 
 
 def test_consolidation_names_the_unported_ops_and_writes_nothing(project):
@@ -79,7 +88,7 @@ def test_consolidated_ops_run_from_one_library(ported, standin):
     assert consolidate(ported, "--check").returncode == 1
     assert consolidate(ported).returncode == 0
     headers = {file.name for file in ported.glob("*.h")}
-    assert headers == {"mps_stable_kernels.h", "stable_compat.h"}
+    assert {name for name in headers if "stable_compat" not in name} == {"mps_stable_kernels.h"}
     assert (ported / "mps_stable_kernels.h").read_text().count("inline float times") == 1
     assert consolidate(ported, "--check").returncode == 0
 

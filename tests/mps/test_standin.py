@@ -41,6 +41,7 @@ class Launch:
     factor: object = ctypes.c_float(2)
     threads: int = 10
     group: int = 4
+    rows: int = 0  # if any, the grid has two dimensions and the shim picks the group
     keeps_offset: bool = True
     starts_encoding: bool = True
     in_command_block: bool = True
@@ -66,6 +67,10 @@ def run(standin):
         if launch.factor is not None:
             length = size(ctypes.sizeof(launch.factor))
             call("torch_mps_set_arg_bytes", kernel, 2, ctypes.byref(launch.factor), length)
+        if launch.rows:
+            grid = (size * 2)(launch.threads, launch.rows)
+            call("aoti_torch_mps_dispatch_array", kernel, grid, size(2))
+            return
         geometry = size(launch.threads), size(launch.group)
         call("aoti_torch_mps_dispatch_single_with_group_size", kernel, *geometry)
 
@@ -111,6 +116,7 @@ def test_a_correct_launch_reads_the_view(run):
         ({"factor": ctypes.c_double(2)}, "buffer 2 has 8 bytes but the shader takes 4"),
         ({"factor": ctypes.c_bool(True)}, "buffer 2 has 1 bytes but the shader takes 4"),
         ({"factor": (ctypes.c_char * 4097)()}, "size must be in"),
+        ({"factor": (ctypes.c_char * 0)()}, "size must be in"),
         ({"kernel": b"scale_float"}, "Failed to create function state object for: scale_float"),
         ({"group": 1025}, "Threadgroup size exceeds 1024"),
         ({"starts_encoding": False}, "has not started encoding"),
@@ -133,6 +139,11 @@ def test_a_group_count_passed_as_a_thread_count_leaves_work_undone(run):
 def test_an_op_inside_a_command_block_is_an_error(run):
     with pytest.raises(RuntimeError, match="inside a command block"):
         run(Launch(), also=lambda x: x + 1)
+
+
+def test_a_default_group_of_one_short_row_is_an_error_where_rows_must_be_packed(run, standin):
+    with standin.packed_rows(), pytest.raises(ShimError, match="room for another row"):
+        run(Launch(rows=2))
 
 
 def test_barriers_hold_and_the_last_group_is_cut_short(run):

@@ -1,8 +1,9 @@
 """Binds tensors where the code bound their Metal buffers.
 
 The shim binds the parent buffer at the tensor's storage offset, so that arithmetic goes. Any other
-offset is kept to the byte. A small buffer that kernels only read is passed as bytes, and any other
-that the code allocates becomes a tensor.
+offset is kept to the byte. A small buffer that kernels only read is passed as bytes. Any other that
+the code allocates, tests, or keeps in a struct or a cache becomes an `MpsBuffer`, which holds a
+tensor.
 
 Before:
 
@@ -16,18 +17,26 @@ After:
 
 from collections.abc import Iterator
 
-from migrator.api import Finding, Node, Unit, fix, manual, on_unit, remove, replace
+from migrator.api import Finding, Node, Span, Unit, change, fix, on_unit, remove, replace
 from migrator_rules.mps.reading.buffers import Offset, aliases, bindings_of, is_extractor, tensor_of
-from migrator_rules.mps.reading.constants import COPY_BYTES, constant_buffers
-from migrator_rules.mps.reading.flow import Flow, flow_of, is_exported, is_local
-from migrator_rules.mps.reading.objc import BUFFER, Message, is_metal, is_nil, type_name, uncast
+from migrator_rules.mps.reading.constants import constant_buffers
+from migrator_rules.mps.reading.flow import flow_of, is_exported
+from migrator_rules.mps.reading.objc import BUFFER, Message, is_metal, type_name, uncast
+from migrator_rules.mps.reading.pointers import COPY_BYTES, owner_of, parents_of
 from migrator_rules.mps.reading.statements import (
     after_effects,
     needless_checks,
     unneeded,
     with_comment,
 )
-from migrator_rules.mps.reading.triggers import on_message
+from migrator_rules.mps.reading.triggers import at_each, on_message
+
+_ZEROED = "newBufferWithLength:options:"
+_WAITS = "copying the host's bytes into a new buffer now waits for the GPU"
+_FROM_TENSOR = (
+    "a buffer that is copied from an MPS tensor's data pointer now gets the tensor's values; "
+    "that pointer is not the address of its data, so it got other bytes before"
+)
 
 
 @on_unit()
@@ -35,45 +44,73 @@ def buffers(unit: Unit) -> Iterator[Finding]:
     if not is_metal(unit):
         return
     flow = flow_of(unit)
+    values = (node for node in flow.nodes if node.is_expression and type_name(node) == BUFFER)
+    yield from at_each((node for node in values if node.outermost == node), _expression, unit)
     for node in flow.nodes:
-        if type_name(node) == BUFFER and node.is_expression and node.outermost == node:
-            yield from _expression(node, flow)
-        elif node.kind == "FUNCTION_DECL" and not is_exported(node) and is_extractor(node, flow):
-            yield fix(remove(with_comment(node, unit)))
-    for variable in flow.variables:
-        if type_name(variable) == BUFFER:
-            yield from _variable(variable, unit)
-    bindings = bindings_of(unit).values()
-    dropped = [each.offset for each in bindings if each.offset and each.kind is not Offset.EXACT]
+        if node.kind == "FUNCTION_DECL" and not is_exported(node) and is_extractor(node, flow):
+            yield fix(remove(_with_its_namespaces(node, unit)))
+    yield from at_each((v for v in flow.variables if type_name(v) == BUFFER), _variable, unit)
+    bindings = (binding for binding in bindings_of(unit).values() if binding.is_tensor)
+    dropped = [b.offset for b in bindings if b.offset and b.kind is not Offset.EXACT]
     if spans := unneeded(flow, dropped):
         yield fix(*map(remove, spans))
 
 
-def _expression(node: Node, flow: Flow) -> Iterator[Finding]:
-    if is_nil(node):
-        yield fix(replace(node, "stable_compat::mps_nil_buffer()"))
-    elif tensor := tensor_of(node, flow):
-        yield fix(replace(node, str(tensor)))
+def _with_its_namespaces(function: Node, unit: Unit) -> Span:
+    """The function's range, or that of the outermost namespace that holds nothing else."""
+    outer = function
+    while outer.parent and outer.parent.children == [outer]:
+        outer = outer.parent
+    span, source = with_comment(outer, unit), unit.source(function.file)
+    rest = source.text[span.end : source.line_end(span.end)]
+    return span._replace(end=span.end + len(rest)) if rest.lstrip().startswith("//") else span
+
+
+def _expression(node: Node, unit: Unit) -> Iterator[Finding]:
+    if tensor := tensor_of(node, flow_of(unit)):
+        binding = bindings_of(unit).get(node)
+        is_bound = binding is not None and binding.is_tensor
+        text = str(tensor) if is_bound else f"stable_compat::MpsBuffer({tensor})"
+        yield fix(replace(node, text))
 
 
 def _variable(variable: Node, unit: Unit) -> Iterator[Finding]:
     flow = flow_of(unit)
+    made = Message.of(uncast(variable.initializer)) if variable.initializer else None
     if tensor := aliases(unit).get(variable):
         uses = (replace(use, tensor.name) for use in flow.uses(variable))
         yield fix(remove(variable.statement or variable), *uses)
-    elif variable.kind == "VAR_DECL" and not is_local(variable):
-        why = "this Metal buffer outlives the call"
-        yield manual(variable, why, "Keep a tensor instead, and bind that.")
-    elif variable.initializer and uncast(variable.initializer).name.startswith("newBuffer"):
+    elif made and made.selector in (_ZEROED, COPY_BYTES) and made.args[-2].value:
         checks = needless_checks(flow, variable, unit)  # a failed allocation now throws
         yield from (fix(remove(check)) for check in checks)
-    if made := constant_buffers(unit).get(variable):
+    if made and variable in constant_buffers(unit):
         copy = f"const stable_compat::MpsArgument {variable.name}({made.args[0]}, {made.args[1]});"
         yield fix(replace(variable.statement or variable, copy))
 
 
-@on_message("newBufferWithLength:options:", COPY_BYTES)
-def allocation(message: Message, unit: Unit) -> Iterator[Finding]:
-    operands = ", ".join(map(str, reversed(message.args[:-1])))
-    call = f"stable_compat::mps_new_buffer({operands})"
+@on_message(_ZEROED)
+def zeroed(message: Message, unit: Unit) -> Iterator[Finding]:
+    call = f"stable_compat::mps_zeroed_buffer({message.args[0]})"
     yield fix(replace(message.node, after_effects(message.receiver, call)))
+
+
+@on_message(COPY_BYTES)
+def copied(message: Message, unit: Unit) -> Iterator[Finding]:
+    start, length, _ = message.args
+    root = parents_of(unit).get(message.node)
+    owner = owner_of(root) if root else None
+    if owner:
+        call = f"stable_compat::mps_copied_part({owner}, {start}, {length})"
+        if owner.type.is_tensor:
+            yield change(message.node, _FROM_TENSOR)
+    else:
+        call = f"stable_compat::mps_copied_buffer({start}, {length})"
+    yield fix(replace(message.node, after_effects(message.receiver, call)))
+    if message not in constant_buffers(unit).values():
+        yield change(message.node, _WAITS)
+
+
+@on_message("length")
+def length(message: Message, unit: Unit) -> Iterator[Finding]:
+    if message.to == BUFFER:
+        yield fix(replace(message.node, f"{message.receiver}.length()"))

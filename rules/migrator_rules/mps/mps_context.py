@@ -37,6 +37,11 @@ from migrator_rules.mps.reading.statements import after_effects, needless_checks
 from migrator_rules.mps.reading.triggers import on_message
 
 _TOKEN = "stable_compat::mps_context()"
+_OF_EVERY_APPLE_GPU = {
+    "hasUnifiedMemory": "true",
+    "maxThreadgroupMemoryLength": "size_t(32768)",
+    "maxThreadsPerThreadgroup": "stable_compat::MpsSize(1024, 1024, 1024)",
+}
 _OWN_QUEUE = "work that had its own Metal command queue now runs, in order, on torch's MPS stream"
 
 
@@ -46,8 +51,8 @@ _OWN_QUEUE = "work that had its own Metal command queue now runs, in order, on t
     "at::mps::MPSDevice::getInstance",
     "at::mps::MPSDevice::device",
     *(
-        f"at::mps::MPSStream::{each}"
-        for each in ("queue", "device", "commandQueue", "commandBuffer")
+        f"at::mps::MPSStream::{method}"
+        for method in ("queue", "device", "commandQueue", "commandBuffer")
     ),
     "torch::mps::get_command_buffer",
     "torch::mps::get_dispatch_queue",
@@ -59,10 +64,26 @@ def from_torch(call: Call, unit: Unit) -> Iterator[Finding]:
         yield change(call, "work for the default MPS stream now runs on the current one")
 
 
-@on_message("device", "commandQueue", "newCommandQueue", "commandBuffer", "new", "init")
+@on_message(
+    "device",
+    "commandQueue",
+    "newCommandQueue",
+    "commandBuffer",
+    "blitCommandEncoder",
+    "defaultManager",
+    "new",
+    "init",
+)
 def from_metal(message: Message, unit: Unit) -> Iterator[Finding]:
     if type_name(message.node) in CONTEXTS:
         yield fix(replace(message.node, after_effects(message.receiver, _TOKEN)))
+
+
+@on_message(*_OF_EVERY_APPLE_GPU)
+def device_property(message: Message, unit: Unit) -> Iterator[Finding]:
+    if message.to == "id<MTLDevice>":
+        value = _OF_EVERY_APPLE_GPU[message.selector]
+        yield fix(replace(message.node, after_effects(message.receiver, value)))
 
 
 @on_name("mps::MPSStream", "mps::MPSDevice")
@@ -96,7 +117,7 @@ def _erase(variable: Node, unit: Unit) -> Iterator[Edit]:
         return
     function = variable.parent
     assert function
-    going = [each in erasable(unit) for each in function.params]
+    going = [param in erasable(unit) for param in function.params]
     for listed in (function.params, *(call.args for call in flow.callers(function))):
         yield remove(_with_comma(listed, function.params.index(variable), going))
 

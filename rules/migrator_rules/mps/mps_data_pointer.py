@@ -5,17 +5,19 @@ counts as an MPS one where the code binds it to a kernel or checks `is_mps()`.
 
 Before:
 
-    float* second_row = x.data_ptr<float>() + x.stride(0);
+    return (id<MTLBuffer>)(x.data_ptr<float>() + x.stride(0));
 
 After: blocked. Take a view, such as `x.select(0, 1)`, and bind that.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 from migrator.api import Finding, Node, Unit, manual, on_unit
-from migrator_rules.mps.reading.buffers import DATA_POINTERS, tensor_of
-from migrator_rules.mps.reading.flow import Flow, flow_of, user_of
-from migrator_rules.mps.reading.objc import is_cast, is_metal
+from migrator_rules.mps.reading.buffers import tensor_of
+from migrator_rules.mps.reading.flow import flow_of
+from migrator_rules.mps.reading.objc import Message, is_metal
+from migrator_rules.mps.reading.pointers import owner_of, parents_of, uses_of
 from migrator_rules.mps.reading.steps import steps_of
 
 _WHY = "the data pointer of an MPS tensor is not the address of its data, so this is meaningless"
@@ -34,11 +36,13 @@ def data_pointers(unit: Unit) -> Iterator[Finding]:
         for c in flow.calls
         if c.name == "is_mps" and c.receiver and _is_required(c.node, unit)
     ]
-    on_mps = {flow.variable(each) for each in tensors} - {None}
+    on_mps = {flow.variable(tensor) for tensor in tensors} - {None}
     for call in flow.calls:
-        tensor = call.receiver if call.name in DATA_POINTERS else None
-        if tensor and flow.variable(tensor) in on_mps and (use := _misuse(call.node, flow, set())):
-            yield manual(use, _WHY, _ADVICE)
+        tensor = owner_of(call.node)
+        if tensor and flow.variable(tensor) in on_mps:
+            is_parent = call.node in parents_of(unit).values()
+            users = (user for user in uses_of(call.node, flow) if _is_misuse(user, is_parent, unit))
+            yield from (manual(user, _WHY, _ADVICE) for user in islice(users, 1))
 
 
 def _is_required(test: Node, unit: Unit) -> bool:
@@ -49,18 +53,12 @@ def _is_required(test: Node, unit: Unit) -> bool:
     return "CHECK" in run.text(first - 2) and run.text(run.index_at(test.span.end - 1) + 1) in ",)"
 
 
-def _misuse(pointer: Node, flow: Flow, seen: set[Node]) -> Node | None:
-    """The first place that computes with the pointer, following casts and variables."""
-    _, user = user_of(pointer)
-    if user is None or user in seen:
-        return None
-    seen.add(user)
-    if is_cast(user):
-        return _misuse(user, flow, seen)
-    if user.kind == "ARRAY_SUBSCRIPT_EXPR" or user.name in ("+", "-", "+=", "-="):
-        return user
-    if user.kind == "UNARY_OPERATOR" and not user.type.is_bool:
-        return user
-    variable = flow.variable(user.children[0]) if user.name == "=" else flow.variables.get(user)
-    uses = flow.uses(variable) if variable else []
-    return next(filter(None, (_misuse(use, flow, seen) for use in uses)), None)
+def _is_misuse(user: Node, is_parent: bool, unit: Unit) -> bool:
+    """Sums are fine if they only tell a new buffer where in the tensor it starts."""
+    if user.name in ("+", "-", "+=", "-="):
+        return not is_parent
+    if Message.of(user):
+        return user not in parents_of(unit)
+    if user.kind == "UNARY_OPERATOR":
+        return not user.type.is_bool
+    return user.kind == "ARRAY_SUBSCRIPT_EXPR" or user.name in ("memcpy", "memset", "memmove")

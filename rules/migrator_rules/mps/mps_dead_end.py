@@ -1,13 +1,13 @@
 """Blocks Metal and Objective-C that the MPS shim has no form for, and says what to do instead.
 
 The shim compiles source text, binds tensors and bytes, and dispatches threads. It has no MPSGraph,
-no `.metallib` loading, no function constants and no threadgroup memory sized by the host.
+no textures, no indirect dispatch, and no view of the device or of its command buffer.
 
 Before:
 
-    library = [device newLibraryWithURL:url error:&error];
+    MPSGraph* graph = [MPSGraph new];
 
-After: blocked. Embed the Metal source as a string and use `newLibraryWithSource`.
+After: blocked. Express the graph with ATen ops or as a Metal kernel.
 """
 
 import re
@@ -33,7 +33,7 @@ from migrator_rules.mps.reading.triggers import is_answered, messages_of
 
 _GRAPH = (
     "MPSGraph and the Metal Performance Shaders classes have no stable form",
-    "Express the graph with ATen ops or as a Metal kernel, or keep this op in a legacy library.",
+    "Express the graph with ATen ops or as a Metal kernel, or leave this op behind with --split.",
 )
 _METALLIB = (
     "the MPS shim cannot load a precompiled .metallib",
@@ -41,31 +41,25 @@ _METALLIB = (
 )
 _BY_HAND = "Rewrite it in plain C++ or with ATen ops, then run migrate again."
 _SELECTORS = (
-    (r"newLibraryWith(URL|File|Data):.*|newDefaultLibrary.*", _METALLIB),
     (
-        r"setThreadgroupMemoryLength:.*",
-        (
-            "the MPS shim cannot size threadgroup memory",
-            "Declare a threadgroup array of a fixed size inside the kernel.",
-        ),
+        r"setPreprocessorMacros:",
+        ("the MPS shim takes no macros", "Put #define lines before the source text."),
     ),
     (
-        r"newFunctionWithName:constantValues:.*|setPreprocessorMacros:",
-        (
-            "the MPS shim takes no function constants or macros",
-            "Pass the values as arguments, or put #define lines before the source text.",
-        ),
+        r"newTextureWith.*|setTexture:.*|newSamplerState.*|setSamplerState:.*",
+        ("the MPS shim has no textures or samplers", "Read the data from a buffer."),
     ),
     (
-        r"contents",
-        (
-            "the MPS shim gives the host no access to a buffer's memory",
-            "Use a tensor, and copy it to or from the CPU with `to`.",
-        ),
+        r"dispatchThreadgroupsWithIndirectBuffer:.*",
+        ("the MPS shim has no indirect dispatch", "Dispatch the largest grid, and return early."),
     ),
     (
-        r"blitCommandEncoder",
-        ("the MPS shim has no blit encoder", "Use the tensor's `copy_`, `fill_` or `zero_`."),
+        r"addCompletedHandler:|GPU(Start|End)Time|encode(Signal|WaitFor)Event:.*",
+        ("the MPS shim does not show its command buffer", "Wait for the stream in its place."),
+    ),
+    (
+        r"name|supportsFamily:|architecture|recommendedMaxWorkingSetSize|maxBufferLength",
+        ("the MPS shim tells nothing about the device", "Pass the answer in from Python."),
     ),
 )
 _METAL_CODE = re.compile(r"\[\w+\s+\w+[:\]]|\bmtl_\w+|@autoreleasepool|\bgetPipelineStateForFunc")
@@ -117,10 +111,10 @@ def any_other_function(call: Call, unit: Unit) -> Iterator[Finding]:
         yield manual(call, f"`{call.name}` has no stable form here", _BY_HAND)
 
 
-@on_node("OBJC_INTERFACE_DECL", "OBJC_IMPLEMENTATION_DECL", "OBJC_AT_TRY_STMT")
+@on_node("OBJC_INTERFACE_DECL", "OBJC_IMPLEMENTATION_DECL", "OBJC_AT_THROW_STMT")
 def own_objective_c(node: Node, unit: Unit) -> Iterator[Finding]:
-    if node.kind == "OBJC_AT_TRY_STMT":
-        why = "the shim never raises an Objective-C exception; it gives a null kernel or library"
-        yield manual(node.anchor or node, why, "Test for nil, and remove the @try and @catch.")
+    if node.kind == "OBJC_AT_THROW_STMT":
+        why = "the ported code has no handlers for Objective-C exceptions"
+        yield manual(node.anchor or node, why, "Throw a C++ exception.")
     else:
         yield manual(node.anchor or node, "an Objective-C class is not ported", _BY_HAND)

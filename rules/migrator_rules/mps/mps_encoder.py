@@ -2,20 +2,21 @@
 
 Bytes keep their exact length, so a float, a bool or a 32-bit int reaches the shader as before. The
 shim counts threads, so `dispatchThreadgroups` multiplies out its grid. Where an encoder is passed
-to other functions, or gets arguments before its pipeline, a small recording encoder stands for it.
+to other functions, gets arguments before its pipeline, or needs a copy or a compile before it can
+dispatch, a small recording encoder stands for it.
 
 Before:
 
     [encoder setComputePipelineState:pipeline];
     [encoder setBytes:&scale length:sizeof(float) atIndex:0];
-    [encoder dispatchThreads:grid threadsPerThreadgroup:group];
+    [encoder dispatchThreadgroups:{4, 1, 1} threadsPerThreadgroup:{8, 1, 1}];
 
 After:
 
     stable_compat::mps_encode(pipeline, [&] {
       STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));
       STABLE_TORCH_ERROR_CODE_CHECK(torch_mps_set_arg_bytes(pipeline, 0, &scale, sizeof(float)));
-      stable_compat::mps_dispatch_threads(pipeline, grid, group);
+      stable_compat::mps_dispatch_threadgroups(pipeline, {4, 1, 1}, {8, 1, 1});
     });
 """
 
@@ -36,24 +37,59 @@ from migrator.api import (
 )
 from migrator_rules.mps.reading.buffers import Offset, bindings_of
 from migrator_rules.mps.reading.constants import constant_buffers
-from migrator_rules.mps.reading.flow import flow_of, is_local
+from migrator_rules.mps.reading.flow import flow_of, per_unit
 from migrator_rules.mps.reading.limits import takes_default_group
-from migrator_rules.mps.reading.objc import ENCODER, Message, is_metal, uncast
-from migrator_rules.mps.reading.passes import Block, blocks_of, direct_block, escapes, own_steps
-from migrator_rules.mps.reading.statements import checked, drop, effects, needless_checks
+from migrator_rules.mps.reading.objc import BLIT_ENCODER, ENCODER, Message, is_metal, is_nil, uncast
+from migrator_rules.mps.reading.passes import (
+    NEW_ENCODERS,
+    Block,
+    blocks_of,
+    escapes,
+    needs_staging,
+    own_steps,
+)
+from migrator_rules.mps.reading.statements import (
+    after_effects,
+    checked,
+    drop,
+    effects,
+    needless_checks,
+)
 from migrator_rules.mps.reading.steps import DISPATCHES, HELPERS, MESSAGES, Step, steps_of
-from migrator_rules.mps.reading.triggers import on_message, on_typed_call
+from migrator_rules.mps.reading.triggers import at_each, on_message, on_typed_call
 
 _ONE_VARIABLE = (
-    "Keep the encoder in one local variable from its creation to its dispatch; "
+    "Keep the encoder in a variable from its creation to its dispatch; "
     "it may be passed to functions."
 )
+_NEW_ENCODER = "stable_compat::MpsComputeEncoder::create()"
+
+
+@per_unit
+def _direct_blocks(unit: Unit) -> dict[Node, Block]:
+    """The block of each encoder, in the files where all have one: a file keeps to one style."""
+    blocks, constants = blocks_of(unit), constant_buffers(unit)
+    recorded = {
+        encoder.file
+        for encoder, block in blocks.items()
+        if not block or any(needs_staging(s, constants, unit) for s in own_steps(encoder, unit))
+    }
+    return {encoder: b for encoder, b in blocks.items() if b and encoder.file not in recorded}
 
 
 @on_unit()
 def encoders(unit: Unit) -> Iterator[Finding]:
-    for encoder in blocks_of(unit) if is_metal(unit) else ():
-        yield from _declaration(encoder, unit)
+    yield from at_each(blocks_of(unit) if is_metal(unit) else (), _declaration, unit)
+
+
+@on_message(*NEW_ENCODERS)
+def created_by_message(message: Message, unit: Unit) -> Iterator[Finding]:
+    yield fix(replace(message.node, after_effects(message.receiver, _NEW_ENCODER)))
+
+
+@on_typed_call("at::mps::MPSStream::commandEncoder")
+def created_by_stream(call: Call, unit: Unit) -> Iterator[Finding]:
+    yield fix(replace(call, after_effects(call.node, _NEW_ENCODER)))
 
 
 @on_message(*MESSAGES)
@@ -72,7 +108,7 @@ def _step(node: Node, unit: Unit) -> Iterator[Finding]:
     encoder = flow_of(unit).variable(step.encoder)
     if encoder is None:
         yield manual(step.node, "this encoder is not held in a variable", _ONE_VARIABLE)
-    elif block := direct_block(encoder, unit):
+    elif block := _direct_blocks(unit).get(encoder):
         yield fix(*_direct(step, block.kernels[step.node], unit))
     else:
         yield fix(*_recorded(step, unit))
@@ -81,33 +117,29 @@ def _step(node: Node, unit: Unit) -> Iterator[Finding]:
 @on_message("endEncoding", "memoryBarrierWithScope:")
 def implied(message: Message, unit: Unit) -> Iterator[Finding]:
     """Torch ends its encoder itself, and runs the dispatches on it one after another."""
-    if message.to == ENCODER:
+    if message.to in (ENCODER, BLIT_ENCODER):
         yield fix(drop(message.node, unit, message.receiver))
 
 
 def _declaration(encoder: Node, unit: Unit) -> Iterator[Finding]:
     flow = flow_of(unit)
-    if encoder.kind == "PARM_DECL" and not flow.writes(encoder):
+    if encoder.kind != "VAR_DECL" or encoder.initializer is None:
         return
-    made = uncast(encoder.initializer) if encoder.initializer else None
-    is_new = made and made.name in ("commandEncoder", "computeCommandEncoder")
-    if not (made and is_new and is_local(encoder) and encoder.statement) or flow.writes(encoder):
-        yield manual(encoder, "this encoder outlives one pass, or is shared", _ONE_VARIABLE)
-        return
-    if any(each.name == "runCommandBlock" for each in encoder.ancestors()):
+    if any(ancestor.name == "runCommandBlock" for ancestor in encoder.ancestors()):
         why = "the shim gives no encoder inside a command block"
         yield manual(encoder, why, "Use the kernel function's setArg and dispatch.")
         return
-    actions = {step.action for step in own_steps(encoder, unit)}
-    if actions and not actions.intersection(DISPATCHES) and not escapes(encoder, unit):
+    made, actions = uncast(encoder.initializer), {step.action for step in own_steps(encoder, unit)}
+    is_own = not flow.variable(made) and not escapes(encoder, unit)
+    if is_own and actions and not actions.intersection(DISPATCHES):
         yield manual(encoder, "what is set here is dispatched somewhere else", _ONE_VARIABLE)
         return
-    block = direct_block(encoder, unit)
-    kept = [f"(void){each};" for each in effects(made)]
-    kept += [] if block else [f"stable_compat::MpsEncoder {encoder.name};"]
-    checks = map(remove, needless_checks(flow, encoder, unit))
-    wrapped = [_command_block(block, encoder, unit)] if block else []
-    yield fix(replace(encoder.statement, "\n".join(kept)), *checks, *wrapped)
+    checks = [remove(check) for check in needless_checks(flow, encoder, unit)]
+    if (block := _direct_blocks(unit).get(encoder)) and encoder.statement:
+        kept = "\n".join(f"(void){effect};" for effect in effects(made))
+        yield fix(replace(encoder.statement, kept), *checks, _command_block(block, encoder, unit))
+    elif checks and made.name in NEW_ENCODERS:
+        yield fix(*checks)
 
 
 def _command_block(block: Block, encoder: Node, unit: Unit) -> Edit:
@@ -124,7 +156,7 @@ def _command_block(block: Block, encoder: Node, unit: Unit) -> Edit:
 def _direct(step: Step, kernel: Node, unit: Unit) -> Iterator[Edit]:
     args = step.args
     if step.action == "values":
-        yield from _values(step, f"stable_compat::mps_set_args({kernel}, ", unit)
+        yield from _values(step, f"stable_compat::mps_set_args({kernel}, ", unit, as_tensors=True)
     elif step.action in DISPATCHES:
         name, geometry = _dispatch(step, unit)
         yield replace(step.node, f"stable_compat::mps_{name}({kernel}, {geometry})")
@@ -134,12 +166,12 @@ def _direct(step: Step, kernel: Node, unit: Unit) -> Iterator[Edit]:
         call = f"torch_mps_set_arg_bytes({kernel}, {args[2]}, {args[0]}, {args[1]})"
         yield checked(step.node, call, unit)
     elif args[0].type.is_tensor or (step.action == "buffer" and not _is_constant(args[0], unit)):
-        tensor = _bound(args[0], unit)
+        tensor = _bound(args[0], unit, as_tensor=True)
         call = f"aoti_torch_mps_set_arg_tensor({kernel}, {args[-1]}, {tensor}.get())"
         yield checked(step.node, call, unit)
     else:
-        call = f"stable_compat::mps_set_args({kernel}, {args[-1]}, {_bound(args[0], unit)})"
-        yield replace(step.node, call)
+        value = _bound(args[0], unit, as_tensor=True)
+        yield replace(step.node, f"stable_compat::mps_set_args({kernel}, {args[-1]}, {value})")
 
 
 def _is_constant(buffer: Node, unit: Unit) -> bool:
@@ -157,23 +189,32 @@ def _recorded(step: Step, unit: Unit) -> Iterator[Edit]:
         method, operands = "set_kernel", str(args[0])
     elif step.action == "bytes":
         method, operands = "set_bytes", f"{args[2]}, {args[0]}, {args[1]}"
+    elif step.action == "memory":
+        method, operands = "set_threadgroup_memory", f"{args[1]}, {args[0]}"
     else:
         method, operands = "set_args", f"{args[-1]}, {_bound(args[0], unit)}"
     yield replace(step.node, f"{step.encoder}.{method}({operands})")
 
 
-def _values(step: Step, opening: str, unit: Unit) -> Iterator[Edit]:
+def _values(step: Step, opening: str, unit: Unit, *, as_tensors: bool = False) -> Iterator[Edit]:
     """Only the head of an `mtl_setArgs` changes, so the list keeps its lines and comments."""
     head = span_of(step.node)._replace(end=span_of(step.encoder).end)
     yield replace(head, f"{opening}{step.first_index}")
     for arg in step.args:
-        if (text := _bound(arg, unit)) != str(arg):
+        if (text := _bound(arg, unit, as_tensor=as_tensors)) != str(arg):
             yield replace(arg, text)
 
 
-def _bound(value: Node, unit: Unit) -> str:
+def _bound(value: Node, unit: Unit, *, as_tensor: bool = False) -> str:
+    """What is bound for the value. Only the recording encoder takes an `MpsBuffer`."""
     binding = bindings_of(unit).get(value)
-    if binding and binding.kind is Offset.EXACT:
+    if binding is None or _is_constant(value, unit):
+        return str(value)
+    if is_nil(value):
+        return "stable_compat::mps_nil_buffer()"
+    if not binding.is_tensor:
+        return f"{binding.part}.tensor()" if as_tensor else binding.part
+    if binding.kind is Offset.EXACT:
         return f"stable_compat::mps_at_offset({value}, {binding.offset or 0})"
     return str(value)
 
@@ -181,11 +222,12 @@ def _bound(value: Node, unit: Unit) -> str:
 def _dispatch(step: Step, unit: Unit) -> tuple[str, str]:
     """The helper's name and its operands."""
     if step.action == "job":
-        return "dispatch_threads", f"stable_compat::MpsSize({', '.join(map(str, step.args[1:]))})"
+        lengths = step.args[1:]
+        name = "dispatch_threads" if len(lengths) == 1 else "dispatch_rows"
+        return name, f"stable_compat::MpsSize({', '.join(map(str, lengths))})"
     grid, group = step.args
-    if not takes_default_group(step, flow_of(unit)):
+    if not takes_default_group(step, unit):
         return f"dispatch_{step.action}", f"{grid}, {group}"
-    threads = (
-        str(grid) if step.action == "threads" else f"stable_compat::mps_threads({grid}, {group})"
-    )
-    return "dispatch_threads", threads
+    if step.action == "threads":
+        return "dispatch_threads", str(grid)
+    return "dispatch_threads", f"stable_compat::mps_threads({grid}, {group})"

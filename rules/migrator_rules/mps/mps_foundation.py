@@ -5,13 +5,13 @@ kernels, so `retain` and `release` go.
 
 Before:
 
-    NSString* name = [NSString stringWithFormat:@"scale_%s", type];
-    NSLog(@"Failed: %@", error);
+    NSString* name = [NSString stringWithFormat:@"%s_%lld", "kernel", (long long)x.dim()];
+    NSLog(@"%@ failed: %@", name, error);
 
 After:
 
-    std::string name = stable_compat::mps_format("scale_%s", type);
-    std::fprintf(stderr, "Failed: %s\\n", stable_compat::mps_error(error));
+    std::string name = stable_compat::mps_format("%s_%lld", "kernel", (long long)x.dim());
+    std::fprintf(stderr, "%s failed: %s\\n", ..., stable_compat::mps_error(error));
 """
 
 import re
@@ -24,7 +24,6 @@ from migrator.api import (
     Span,
     Unit,
     fix,
-    manual,
     on_call,
     on_node,
     on_unit,
@@ -34,20 +33,29 @@ from migrator.api import (
     span_of,
 )
 from migrator_rules.mps.reading.flow import flow_of, user_of
-from migrator_rules.mps.reading.objc import Message, is_nil, type_name
+from migrator_rules.mps.reading.objc import STRINGS, Message, is_cast, type_name
 from migrator_rules.mps.reading.statements import drop, whole
-from migrator_rules.mps.reading.texts import ANYTHING, FROM_C_STRING, is_exact, texts
+from migrator_rules.mps.reading.texts import ANYTHING, CONVERSIONS, FORMATS, is_exact, texts
 from migrator_rules.mps.reading.triggers import on_message
 
 _STRING, _ERROR = "NSString *", "NSError *"
-_DESCRIPTIONS = ("description", "localizedDescription")
-_AS_C_STRING = {_STRING: "std::string({}).c_str()", _ERROR: "stable_compat::mps_error({})"}
+_DESCRIPTIONS = (
+    "description",
+    "localizedDescription",
+    "debugDescription",
+    "localizedFailureReason",
+)
+_AS_C_STRING = {
+    **dict.fromkeys(STRINGS, "std::string({}).c_str()"),
+    _ERROR: "stable_compat::mps_error({})",
+}
 
 
 @on_node("OBJC_STRING_LITERAL")
 def literal(node: Node, unit: Unit) -> Iterator[Finding]:
     path = span_of(node).path
-    marked = (token for token in unit.piece(span_of(node)).tokens if token.text.startswith("@"))
+    tokens = unit.piece(span_of(node)).tokens
+    marked = (token for token in tokens if token.text.startswith("@"))
     yield from (fix(remove(Span(path, token.start, token.start + 1))) for token in marked)
 
 
@@ -64,29 +72,34 @@ def _strings(unit: Unit) -> list[Node]:
     return [node for node in nodes if node.is_expression and type_name(node) == _STRING]
 
 
-@on_message("isEqualToString:")
-def compared(message: Message, unit: Unit) -> Iterator[Finding]:
-    yield fix(replace(message.node, f"std::string({message.receiver}) == {message.args[0]}"))
-
-
-@on_message(*FROM_C_STRING)
-def from_c_string(message: Message, unit: Unit) -> Iterator[Finding]:
+@on_message(*CONVERSIONS)
+def converted(message: Message, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(message.node, str(message.args[0])))
 
 
-@on_message("stringByAppendingString:")
-def appended(message: Message, unit: Unit) -> Iterator[Finding]:
-    yield fix(replace(message.node, f"std::string({message.receiver}) + {message.args[0]}"))
-
-
-@on_message("UTF8String")
+@on_message("UTF8String", "cStringUsingEncoding:")
 def to_c_string(message: Message, unit: Unit) -> Iterator[Finding]:
     string = message.receiver.bare
     inner = Message.of(string)
     if string.kind == "OBJC_STRING_LITERAL" or (inner and inner.selector in _DESCRIPTIONS):
         yield fix(replace(message.node, str(string)))
-    elif flow_of(unit).variable(string):  # the characters of a temporary would not last
+    elif flow_of(unit).variable(string):
         yield fix(replace(message.node, f"{string}.c_str()"))
+    elif _is_used_at_once(message.node):
+        yield fix(replace(message.node, f"std::string({string}).c_str()"))
+
+
+def _is_used_at_once(characters: Node) -> bool:
+    """Whether they go straight to a call, as the characters of a temporary string do not last."""
+    user = user_of(characters)[1]
+    if user and user.kind == "CONDITIONAL_OPERATOR":
+        return _is_used_at_once(user)
+    is_copied = user is not None and user.kind == "VAR_DECL" and not user.type.is_pointer
+    return is_copied or (
+        user is not None
+        and (user.kind == "CALL_EXPR" or is_cast(user))
+        and not user.type.is_pointer
+    )
 
 
 @on_message(*_DESCRIPTIONS)
@@ -95,7 +108,7 @@ def description(message: Message, unit: Unit) -> Iterator[Finding]:
         yield fix(replace(message.node, f"stable_compat::mps_error({message.receiver})"))
 
 
-@on_message("stringWithFormat:")
+@on_message(*FORMATS)
 def formatted(message: Message, unit: Unit) -> Iterator[Finding]:
     if operands := _for_printf(message.args, "", unit):
         yield fix(replace(message.node, f"stable_compat::mps_format({operands})"))
@@ -131,14 +144,3 @@ def reference_count(message: Message, unit: Unit) -> Iterator[Finding]:
         yield fix(drop(message.node, unit, message.receiver))
     else:
         yield fix(replace(message.node, str(message.receiver)))
-
-
-@on_unit()
-def null_strings(unit: Unit) -> Iterator[Finding]:
-    """A `std::string` made from null compiles, and then crashes."""
-    for node in filter(is_nil, _strings(unit)):
-        user = user_of(node)[1]
-        if user and user.kind == "VAR_DECL":
-            yield fix(replace(node, '""'))
-        else:
-            yield manual(node, "a nil string has no C++ form", "Use an empty string.")

@@ -5,7 +5,6 @@ Before:
     kernel->runCommandBlock([&] {
       kernel->startEncoding();
       kernel->setArg(0, x);
-      kernel->dispatch(x.numel());
     });
 
 After:
@@ -13,16 +12,14 @@ After:
     stable_compat::mps_encode(kernel, [&] {
       STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(kernel));
       stable_compat::mps_set_args(kernel, 0, x);
-      stable_compat::mps_dispatch_threads(kernel, x.numel());
     });
 """
 
 from collections.abc import Iterator
 
 from migrator.api import Call, Finding, Name, Span, Unit, fix, manual, on_call, on_name, replace
-from migrator_rules.mps.reading.flow import flow_of
-from migrator_rules.mps.reading.limits import is_uncapped
 from migrator_rules.mps.reading.objc import TORCH
+from migrator_rules.mps.reading.passes import MAX_BYTES
 from migrator_rules.mps.reading.statements import checked
 
 _CLASS = f"{TORCH}MetalKernelFunction::"
@@ -41,7 +38,9 @@ def pointer_type(name: Name, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(span, f"AOTIMetalKernelFunctionHandle{space}"))
 
 
-@on_call(*(_CLASS + each for each in ("runCommandBlock", "startEncoding", "setArg", "dispatch")))
+@on_call(
+    *(_CLASS + method for method in ("runCommandBlock", "startEncoding", "setArg", "dispatch"))
+)
 def method(call: Call, unit: Unit) -> Iterator[Finding]:
     kernel, args = call.receiver.span if call.receiver else None, call.args
     if kernel is None or not call.receiver or not call.receiver.dereferenced:
@@ -51,20 +50,20 @@ def method(call: Call, unit: Unit) -> Iterator[Finding]:
     elif call.name == "startEncoding":
         yield fix(checked(call.node, f"aoti_torch_mps_start_encoding({kernel})", unit))
     elif call.name == "dispatch":
-        yield _dispatch(call, kernel, unit)
+        yield _dispatch(call, kernel)
     elif len(args) == 2:
         yield fix(replace(call, f"stable_compat::mps_set_args({kernel}, {args[0]}, {args[1]})"))
+    elif not 0 < (args[2].value or 0) <= MAX_BYTES:
+        why = f"the shim passes 1 to {MAX_BYTES} bytes, and allows no copy in a command block"
+        yield manual(call, why, "Give the size as a constant, or put the data in a tensor.")
     else:
         shim = f"torch_mps_set_arg_bytes({kernel}, {args[0]}, {args[1]}, {args[2]})"
         yield fix(checked(call.node, shim, unit))
 
 
-def _dispatch(call: Call, kernel: Span, unit: Unit) -> Finding:
-    if len(call.args) == 2 and is_uncapped(call.args[1], flow_of(unit)):
-        why = "the group size comes from the pipeline's limit, which the shim hides"
-        return manual(call, why, "Leave the group size out, or cap it with a constant.")
+def _dispatch(call: Call, kernel: Span) -> Finding:
     sizes = (
-        str(each) if each.written.type.is_integer else f"stable_compat::mps_size({each})"
-        for each in call.args
+        str(arg) if arg.written.type.is_integer else f"stable_compat::mps_size({arg})"
+        for arg in call.args
     )
     return fix(replace(call, f"stable_compat::mps_dispatch_threads({kernel}, {', '.join(sizes)})"))

@@ -6,15 +6,15 @@ messages stay. The shim always compiles with torch's options, so fast math is lo
 
 Before:
 
-    library = [device newLibraryWithSource:source options:nil error:&error];
-    id<MTLFunction> function = [library newFunctionWithName:@"scale"];
-    pipeline = [device newComputePipelineStateWithFunction:function error:&error];
+    library = [device newLibraryWithSource:source options:nil error:nil];
+    id<MTLFunction> function = [library newFunctionWithName:@"fill"];
+    return [device newComputePipelineStateWithFunction:function error:nil];
 
 After:
 
-    library = stable_compat::mps_compile(source, &error);
-    AOTIMetalKernelFunctionHandle function = stable_compat::mps_find_kernel(library, "scale");
-    pipeline = function;
+    library = stable_compat::mps_new_library(source);
+    AOTIMetalKernelFunctionHandle function = stable_compat::mps_new_function(library, "fill");
+    return function;
 """
 
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ from migrator.api import (
     remove,
     replace,
 )
-from migrator_rules.mps.reading import kernels
+from migrator_rules.mps.reading import lookups
 from migrator_rules.mps.reading.objc import TORCH, Message, is_nil
 from migrator_rules.mps.reading.shared_shader import shared_shaders
 from migrator_rules.mps.reading.statements import after_effects, drop, effects
@@ -55,10 +55,10 @@ _ONE_SOURCE = "Build the final source text yourself, with any macros as #define 
 
 @on_name("native::mps::MetalShaderLibrary", "native::mps::DynamicMetalShaderLibrary")
 def library_class(name: Name, unit: Unit) -> Iterator[Finding]:
-    yield fix(replace(name, "stable_compat::MpsLibrary"))
+    yield fix(replace(name, "stable_compat::MpsShaderLibrary"))
 
 
-@on_call(*(f"{each}::{each.rpartition('::')[2]}" for each in kernels.LIBRARIES))
+@on_call(*(f"{library}::{library.rpartition('::')[2]}" for library in lookups.LIBRARIES))
 def construction(call: Call, unit: Unit) -> Iterator[Finding]:
     if len(call.args) == 1:
         yield keep(call)
@@ -66,7 +66,7 @@ def construction(call: Call, unit: Unit) -> Iterator[Finding]:
         yield manual(call, "the shim takes no template parameters or compile options", _ONE_SOURCE)
 
 
-@on_typed_call(*kernels.LOOKUPS)
+@on_typed_call(*lookups.LOOKUPS)
 def lookup(call: Call, unit: Unit) -> Iterator[Finding]:
     if any(call.node in shader.lookups for shader in shared_shaders(unit)):
         yield keep(call)  # mps-shader-header rewrites it
@@ -81,11 +81,11 @@ def type_name(call: Call, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(call.name_span or call, "stable_compat::metal_type_name"))
 
 
-@on_message(kernels.COMPILE)
+@on_message(lookups.COMPILE)
 def compile_source(message: Message, unit: Unit) -> Iterator[Finding]:
     source, _, error = message.args
     operands = str(source) if is_nil(error) else f"{source}, {error}"
-    call = f"stable_compat::mps_compile({operands})"
+    call = f"stable_compat::mps_new_library({operands})"
     yield fix(
         replace(message.node, after_effects(message.receiver, after_effects(message.args[1], call)))
     )
@@ -94,8 +94,8 @@ def compile_source(message: Message, unit: Unit) -> Iterator[Finding]:
 
 @on_message(*_SETTERS)
 def compile_option(message: Message, unit: Unit) -> Iterator[Finding]:
-    choices = [each for each in message.node.ancestors() if _only_sets_options(each)]
-    outermost = next((each for each in reversed(choices) if each.kind == "IF_STMT"), None)
+    choices = [ancestor for ancestor in message.node.ancestors() if _only_sets_options(ancestor)]
+    outermost = next((choice for choice in reversed(choices) if choice.kind == "IF_STMT"), None)
     if outermost and outermost.statement:
         yield fix(remove(outermost.statement))
     else:
@@ -112,12 +112,12 @@ def _only_sets_options(node: Node) -> bool:
     return message is not None and message.selector in _SETTERS and not effects(message.receiver)
 
 
-@on_message(kernels.FIND)
+@on_message(lookups.FIND)
 def find_function(message: Message, unit: Unit) -> Iterator[Finding]:
-    call = f"stable_compat::mps_find_kernel({message.receiver}, {message.args[0]})"
+    call = f"stable_compat::mps_new_function({message.receiver}, {message.args[0]})"
     yield fix(replace(message.node, call))
 
 
-@on_message(kernels.MAKE_PIPELINE)
+@on_message(lookups.MAKE_PIPELINE)
 def make_pipeline(message: Message, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(message.node, after_effects(message.receiver, str(message.args[0]))))

@@ -4,13 +4,13 @@ A missing key reads as null in both.
 
 Before:
 
-    static NSMutableDictionary<NSString*, id<MTLComputePipelineState>>* cache;
-    cache[name] = pipeline;
+    static NSMutableDictionary<NSString*, id<MTLFunction>>* cache = ...
+    return cache[name];
 
 After:
 
-    static std::map<std::string, AOTIMetalKernelFunctionHandle>* cache;
-    (*cache)[name] = pipeline;
+    static std::map<std::string, AOTIMetalKernelFunctionHandle>* cache = ...
+    return (*cache)[name];
 """
 
 import re

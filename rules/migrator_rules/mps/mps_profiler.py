@@ -4,7 +4,7 @@ The report says so. A comment about the profiler directly above a call goes with
 
 Before:
 
-    getMPSProfiler().beginProfileKernel(pipeline, name, {x});
+    getMPSProfiler().beginProfileKernel(pipeline, "traced", {x});
 
 After: the line is gone.
 """

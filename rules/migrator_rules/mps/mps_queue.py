@@ -1,20 +1,22 @@
 """Unwraps `dispatch_sync` and `@autoreleasepool`, and ports commits and waits.
 
-The shim enters the stream's queue and makes a pool itself, round the encoding. A block that changes
-shared state still runs alone. Torch commits its command buffer when a result is needed; code that
-waits for the GPU still does.
+The shim enters the stream's queue and makes a pool itself. A block that changes shared state, or is
+`@synchronized`, still runs alone. Torch commits its command buffer when a result is needed; code
+that waits for the GPU still does.
 
 Before:
 
-    dispatch_sync(stream->queue(), ^() {
-      @autoreleasepool {
-        encode();
-      }
+    dispatch_sync(getCurrentMPSStream()->queue(), ^{
+      cache[key] = 1;
     });
+    getCurrentMPSStream()->synchronize(SyncType::COMMIT_AND_WAIT);
 
 After:
 
-    encode();
+    stable_compat::mps_exclusive([&] {
+      cache[key] = 1;
+    });
+    stable_compat::mps_synchronize();
 """
 
 import re
@@ -22,27 +24,26 @@ from collections.abc import Iterator
 
 from migrator.api import (
     Call,
-    Edit,
     Finding,
     Node,
-    Span,
     Unit,
+    change,
     fix,
     note,
     on_call,
     on_node,
-    remove,
     replace,
     span_of,
 )
-from migrator_rules.mps.reading.flow import Flow, flow_of, is_local, scope_of
-from migrator_rules.mps.reading.objc import CONTEXTS, Message, type_name
+from migrator_rules.mps.reading.blocks import body_of, unwrapped
+from migrator_rules.mps.reading.flow import ValueFlow, flow_of, is_local, scope_of
+from migrator_rules.mps.reading.objc import COMPLETED, CONTEXTS, Message
 from migrator_rules.mps.reading.statements import after_effects, drop, effects, whole
 from migrator_rules.mps.reading.triggers import on_message
 
 _WAIT = "stable_compat::mps_synchronize()"
 _COMMITS = "torch now decides when to commit this work; it still runs in order"
-_INERT = ("MTLSize", "std::basic_string", "std::array", "std::vector", "at::Tensor")
+_NO_STATUS = "a command buffer's status is no longer checked: the shim does not show it"
 
 
 @on_call("dispatch_sync", "at::*mps::dispatch_sync_with_rethrow")
@@ -50,7 +51,7 @@ def dispatch_sync(call: Call, unit: Unit) -> Iterator[Finding]:
     queue, block = call.args[0], call.args[1].bare
     if block.kind != "BLOCK_EXPR":
         return
-    body = _body(block)
+    body = body_of(block)
     returns = any(node.kind == "RETURN_STMT" and scope_of(node) == block for node in body.walk())
     statement = whole(call.node, unit)
     if _changes_shared_state(body, flow_of(unit)):
@@ -58,19 +59,31 @@ def dispatch_sync(call: Call, unit: Unit) -> Iterator[Finding]:
     elif returns or effects(queue) or not statement:
         yield fix(replace(call, after_effects(queue, f"[&] {body}()")))
     else:
-        yield fix(_unwrap(call.node, statement, body, unit))
+        yield fix(unwrapped(call.node, statement, body, unit))
 
 
 @on_node("OBJC_AUTORELEASE_POOL_STMT")
 def pool(node: Node, unit: Unit) -> Iterator[Finding]:
-    yield fix(_unwrap(node, span_of(node), node.children[0], unit))
+    yield fix(unwrapped(node, span_of(node), node.children[0], unit))
+
+
+@on_node("OBJC_AT_SYNCHRONIZED_STMT")
+def synchronized(node: Node, unit: Unit) -> Iterator[Finding]:
+    lock, body = node.children
+    opened = span_of(node)._replace(end=span_of(body).start + 1)
+    first = span_of(body.children[0]).start if body.children else opened.start
+    source = unit.source(opened.path)
+    step = source.indent(first).removeprefix(source.indent(opened.start))
+    kept = "".join(f"{step}(void){effect};\n" for effect in effects(lock))
+    guard = "std::lock_guard<std::recursive_mutex> synchronized(stable_compat::mps_synchronized());"
+    yield fix(replace(opened, f"{{\n{kept}{step}{guard}"))
 
 
 @on_call("dispatch_once")
 def dispatch_once(call: Call, unit: Unit) -> Iterator[Finding]:
-    flag, block = (each.bare for each in call.args)
+    flag, block = (arg.bare for arg in call.args)
     if flag.kind == "UNARY_OPERATOR" and block.kind == "BLOCK_EXPR":
-        yield fix(replace(call, f"std::call_once({flag.children[0]}, [&] {_body(block)})"))
+        yield fix(replace(call, f"std::call_once({flag.children[0]}, [&] {body_of(block)})"))
 
 
 @on_call("torch::mps::commit", "torch::mps::synchronize", "at::mps::MPSStream::synchronize")
@@ -97,7 +110,16 @@ def command_buffer(message: Message, unit: Unit) -> Iterator[Finding]:
         yield fix(replace(message.node, after_effects(message.receiver, _WAIT)))
 
 
-def _changes_shared_state(body: Node, flow: Flow) -> bool:
+@on_message("status", "error")
+def outcome(message: Message, unit: Unit) -> Iterator[Finding]:
+    """The work is taken to have completed, as it is for torch's own ops."""
+    if message.to in CONTEXTS:
+        value = "(const char*)nullptr" if message.selector == "error" else COMPLETED
+        yield fix(replace(message.node, after_effects(message.receiver, value)))
+        yield change(message.node, _NO_STATUS)
+
+
+def _changes_shared_state(body: Node, flow: ValueFlow) -> bool:
     """Whether the block may rely on the queue to keep other threads out, say of a cache."""
     for node in flow.reached_from(body):
         variable = (
@@ -111,54 +133,3 @@ def _changes_shared_state(body: Node, flow: Flow) -> bool:
         if is_cache or (is_written and (variable.kind == "VAR_DECL" or of_this)):
             return True
     return False
-
-
-def _body(block: Node) -> Node:
-    return next(node for node in block.walk() if node.kind == "COMPOUND_STMT")
-
-
-def _unwrap(wrapper: Node, statement: Span, body: Node, unit: Unit) -> Edit:
-    """The body in the statement's place, in braces only if its variables need a scope."""
-    if not wrapper.statement or _needs_scope(wrapper, statement, body, unit):
-        return replace(statement, str(body))
-    braces = span_of(body)
-    text = unit.text(braces)[1:-1]
-    if not text.strip():
-        return remove(statement)
-    inner = Span(
-        braces.path, braces.end - 1 - len(text.lstrip()), braces.start + 1 + len(text.rstrip())
-    )
-    source = unit.source(braces.path)
-    if not _ends_its_line(statement, unit) or source.directive_at(inner.start):
-        return replace(statement, str(body))
-    shift = len(source.indent(statement.start)) - len(source.indent(inner.start))
-    return replace(statement, inner.shifted(shift))
-
-
-def _ends_its_line(statement: Span, unit: Unit) -> bool:
-    """Code after the statement could land in a comment that ends the body."""
-    source = unit.source(statement.path)
-    rest = source.text[statement.end : source.line_end(statement.end)].strip()
-    return not rest or rest.startswith("//")
-
-
-def _needs_scope(wrapper: Node, statement: Span, body: Node, unit: Unit) -> bool:
-    variables = [each for each in _declared(body) if type_name(each) not in CONTEXTS]
-    if any(each.type.kind == "RECORD" and each.type.template not in _INERT for each in variables):
-        return True  # its destructor may matter, as a lock's does
-    function = wrapper.function.span if wrapper.function else None
-    tokens = unit.piece(function).tokens if function else ()
-    outside = {each.text for each in tokens if not statement.start <= each.start < statement.end}
-    return not function or any(each.name in outside for each in _declared(body))
-
-
-def _declared(body: Node) -> Iterator[Node]:
-    """What the body declares, and what the wrappers directly in it may come to."""
-    for statement in body.children:
-        if statement.kind == "DECL_STMT":
-            yield from statement.children
-        elif statement.kind == "OBJC_AUTORELEASE_POOL_STMT":
-            yield from _declared(statement.children[0])
-        elif statement.bare.name.startswith("dispatch_sync"):
-            blocks = (each for each in statement.walk() if each.kind == "BLOCK_EXPR")
-            yield from (found for each in blocks for found in _declared(_body(each)))

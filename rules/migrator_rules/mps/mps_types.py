@@ -1,17 +1,17 @@
 """Gives Metal's and Foundation's types, constants and headers their plain C++ forms.
 
-A pipeline and a function both become the shim's kernel handle, and a buffer becomes its tensor.
+A pipeline and a function both become the shim's kernel handle, and a buffer an `MpsBuffer`.
 `NSUInteger` becomes `size_t`, which is the same type on a Mac, so overloads resolve as before.
 
 Before:
 
-    id<MTLComputePipelineState> pipeline = nil;
-    MTLSize grid = MTLSizeMake(n, 1, 1);
+    static std::vector<id<MTLComputePipelineState>> pipelines;
+    MTLSize grid = MTLSizeMake(x.size(0), ...);
 
 After:
 
-    AOTIMetalKernelFunctionHandle pipeline = nullptr;
-    stable_compat::MpsSize grid = stable_compat::MpsSize(n, 1, 1);
+    static std::vector<AOTIMetalKernelFunctionHandle> pipelines;
+    stable_compat::MpsSize grid = stable_compat::MpsSize(x.size(0), ...);
 """
 
 from collections.abc import Iterator
@@ -30,21 +30,26 @@ from migrator.api import (
     replace,
 )
 from migrator_rules.mps.reading.flow import flow_of
-from migrator_rules.mps.reading.objc import FRAMEWORKS
+from migrator_rules.mps.reading.objc import COMPLETED, FAILED, FRAMEWORKS
 
 _CONTEXT = "stable_compat::MpsContext"
+_OLDEST_MACOS = 14  # that torch 2.14 runs MPS on
 _PROTOCOLS = {
     "MTLComputePipelineState": "AOTIMetalKernelFunctionHandle",
     "MTLFunction": "AOTIMetalKernelFunctionHandle",
     "MTLLibrary": "AOTIMetalShaderLibraryHandle",
-    "MTLBuffer": "torch::stable::Tensor",
-    "MTLComputeCommandEncoder": "stable_compat::MpsEncoder&",
+    "MTLBuffer": "stable_compat::MpsBuffer",
+    "MTLComputeCommandEncoder": "stable_compat::MpsComputeEncoder",
+    "MTLBlitCommandEncoder": _CONTEXT,
     "MTLDevice": _CONTEXT,
     "MTLCommandQueue": _CONTEXT,
     "MTLCommandBuffer": _CONTEXT,
 }
 _POINTERS = {
     "NSString": "std::string",
+    "NSURL": "std::string",
+    "NSFileManager": _CONTEXT,
+    "MTLFunctionConstantValues": "stable_compat::MpsConstants",
     "NSError": "const char*",
     "MTLCompileOptions": _CONTEXT,
     "MPSCommandBuffer": _CONTEXT,
@@ -60,7 +65,13 @@ _WORDS = {
     "MTLSizeMake": "stable_compat::MpsSize",
     "dispatch_queue_t": _CONTEXT,
     "dispatch_once_t": "std::once_flag",
-    "__block": "",
+    "NSRange": "stable_compat::MpsRange",
+    "MTLCommandBufferStatus": "int",
+    "MTLCommandBufferStatusCompleted": COMPLETED,
+    "MTLCommandBufferStatusError": FAILED,
+    **dict.fromkeys(
+        ("__block", "__bridge", "__strong", "__autoreleasing", "__unsafe_unretained"), ""
+    ),
 }
 
 
@@ -70,7 +81,7 @@ def _is_apples(word: Macro, unit: Unit) -> bool:
     if unit.language != "objective-c++" or run.text(at - 1) in (".", "->", "::"):
         return False
     is_own = word.name in unit.defines or (word.anchor.path, word.anchor.end) in unit.coverage.own
-    return not is_own and all(each.name != word.name for each in flow_of(unit).variables)
+    return not is_own and all(variable.name != word.name for variable in flow_of(unit).variables)
 
 
 @on_macro(*_WORDS)
@@ -93,8 +104,22 @@ def protocol(macro: Macro, unit: Unit) -> Iterator[Finding]:
     run, at = unit.source(macro.anchor.path).locate(macro.anchor.start)
     if (run.text(at - 2), run.text(at - 1), run.text(at + 1)[:1]) == ("id", "<", ">"):
         span = Span(macro.anchor.path, run.tokens[at - 2].start, run.tokens[at + 1].start + 1)
-        name = _PROTOCOLS[macro.name]
-        yield fix(replace(span, name.rstrip("&") if run.text(at + 2) == "&" else name))
+        space = " " * (run.is_name(at + 2) and run.tokens[at + 2].start == span.end)
+        yield fix(replace(span, _PROTOCOLS[macro.name] + space))
+
+
+@on_macro("available")
+def availability(macro: Macro, unit: Unit) -> Iterator[Finding]:
+    """`@available` is true of a macOS that the MPS backend needs anyway."""
+    run, at = unit.source(macro.anchor.path).locate(macro.anchor.start)
+    words = [run.text(index) for index in range(at + 2, run.skip(at + 1))]
+    if run.text(at - 1) == "@" and "macOS" in words:
+        major, *rest = map(int, words[words.index("macOS") + 1].split("."))
+        if major < _OLDEST_MACOS or (major == _OLDEST_MACOS and not any(rest)):
+            whole = Span(
+                macro.anchor.path, run.tokens[at - 1].start, run.tokens[run.skip(at + 1)].end
+            )
+            yield fix(replace(whole, "true"))
 
 
 @on_macro("MIN", "MAX")
@@ -111,9 +136,9 @@ def least_or_greatest(macro: Macro, unit: Unit) -> Iterator[Finding]:
 @on_text()
 def framework_headers(unit: Unit) -> Iterator[Finding]:
     for path in unit.files if unit.language == "objective-c++" else ():
-        for each in unit.source(path).includes:
-            if FRAMEWORKS.match(each.header):
-                yield fix(remove(Span(path, each.start, each.end)))
+        for line in unit.source(path).includes:
+            if FRAMEWORKS.match(line.header):
+                yield fix(remove(Span(path, line.start, line.end)))
 
 
 @on_name("mps", "mps::*", "native::mps", "native::mps::*")

@@ -51,5 +51,6 @@ def shim() -> Path:
 def shader(metal: str) -> Path:
     # Metal has no double: 0.5 is a float. Its integers wrap, and it does not fuse on its own here.
     flags = ["-fsingle-precision-constant", "-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing"]
+    flags.append("-fno-gnu-unique")  # two libraries must not share a kernel's threadgroup memory
     arguments = ["-std=c++17", "-O1", "-w", *flags, f"-I{HERE / 'metal'}", "-"]
     return _library("shader", _own_sources(), arguments, to_cpp(metal).encode())

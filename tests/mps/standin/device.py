@@ -18,6 +18,8 @@ from tests.mps.standin import build
 
 compiled: list[str] = []  # the source of each library that host code has asked for
 _keep_alive: list[object] = []
+_forbids_waiting: list[bool] = []
+_UNWRITTEN = 0xFF  # as floats, these bytes are NaN
 
 
 @cache
@@ -42,6 +44,26 @@ def largest_group(threads: int) -> Iterator[None]:
         yield
     finally:
         install().standin_set_max_group(1024)
+
+
+@contextmanager
+def packed_rows() -> Iterator[None]:
+    """Makes an error of a 2-D dispatch whose threadgroups could hold more rows than they do."""
+    install().standin_want_packed_rows(True)
+    try:
+        yield
+    finally:
+        install().standin_want_packed_rows(False)
+
+
+@contextmanager
+def no_waiting() -> Iterator[None]:
+    """Makes an error of a copy between the host and the device, which waits for a real GPU."""
+    _forbids_waiting.append(True)
+    try:
+        yield
+    finally:
+        _forbids_waiting.pop()
 
 
 @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
@@ -71,6 +93,8 @@ def _on_host(op: torch._ops.OpOverload, *args: object, **kwargs: object) -> obje
         raise NotImplementedError(f"{op} has no MPS kernel")
     if install().standin_is_encoding() and not (op.is_view or "empty" in op.name()):
         raise RuntimeError(f"{op} inside a command block would wait for ever")
+    if _forbids_waiting and op is torch.ops.aten.copy_.default and args[0].device != args[1].device:
+        raise RuntimeError("a copy between the host and the device would wait for the GPU")
     given: list[tuple[torch.Tensor, torch.Tensor]] = []
 
     def to_host(value: object) -> object:
@@ -89,6 +113,8 @@ def _on_host(op: torch._ops.OpOverload, *args: object, **kwargs: object) -> obje
                 if original.shape != alias.shape:
                     install().standin_adopt(original._cdata, alias._cdata, None)
                 return original
+        if op.name().startswith("aten::empty"):
+            result.untyped_storage().fill_(_UNWRITTEN)
         owner = given[0][0]._cdata if op.is_view else None
         install().standin_adopt(result._cdata, result._cdata, owner)
         return result

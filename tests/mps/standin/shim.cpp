@@ -43,6 +43,7 @@ struct Library {
 // Gives the path of the compiled shader, or "!" and the compiler's message.
 const char* (*compile_shader)(const char* source) = nullptr;
 uint64_t max_group = 1024;
+bool wants_packed_rows = false;
 
 void require(bool holds, const std::string& otherwise) {
   if (!holds) {
@@ -109,9 +110,11 @@ standin::Extent extent(const uint64_t* sizes, size_t count) {
 }
 
 void dispatch(AOTIMetalKernelFunctionHandle handle, standin::Extent threads, standin::Extent group) {
-  Encoder& current = encoder_of(handle);
   const uint64_t size = group[0] * group[1] * group[2];
   require(size <= max_group, "Threadgroup size exceeds " + std::to_string(max_group) + " limit");
+  Encoder& current = encoder_of(handle); // torch too checks the group before it needs the encoder
+  const bool has_room = group[1] < threads[1] && (group[1] + 1) * std::min(group[0], threads[0]) <= max_group;
+  require(!(wants_packed_rows && has_room), "the threadgroup has room for another row");
   require(size > 0, "an empty threadgroup");
   standin::Launch launch{{}, threads, group};
   for (auto& [index, argument] : current.arguments) {
@@ -134,6 +137,10 @@ void standin_set_compiler(const char* (*compile)(const char*)) {
 
 void standin_set_max_group(uint64_t threads) {
   max_group = threads;
+}
+
+void standin_want_packed_rows(bool wanted) {
+  wants_packed_rows = wanted;
 }
 
 bool standin_is_encoding() {

@@ -17,7 +17,7 @@ _ADDRESS_SPACES = {"device": "", "thread": "", "constant": "const", "kernel": ""
 
 def to_cpp(metal: str) -> str:
     run = Run(code_tokens(_preprocess(metal)))
-    barriers = "true" if "threadgroup_barrier" in metal else "false"
+    barriers = "true" if re.search(r"_barrier|\bsimd_\w+\s*\(", metal) else "false"
     cases = "".join(
         f'  if (name == "{name}") return [](const Launch& launch) {{\n'
         f"    run(launch, {barriers}, {address}, {{{', '.join(sources)}}});\n  }};\n"
@@ -32,7 +32,7 @@ def to_cpp(metal: str) -> str:
 
 
 def _preprocess(metal: str) -> str:
-    source = re.sub(r"#\s*include\s*<metal_\w+>", "", metal)
+    source = re.sub(r"#\s*include\s*<metal_\w+>", "", metal).replace("[[kernel]]", "kernel")
     command = ["g++", "-E", "-P", "-x", "c++", "-D__METAL_VERSION__=310", "-"]
     done = subprocess.run(command, input=source, capture_output=True, text=True, check=True)
     return done.stdout
@@ -47,7 +47,7 @@ def _plain(run: Run, first: int, last: int) -> str:
         if word == "[" and run.text(index + 1) == "[":
             index, word = run.partner[index], ""
         elif word == "threadgroup":  # groups run one after another, so one copy serves them all
-            word = "static" if run.text(index - 1) in (";", "{", "}") else ""
+            word = "static" if _declares_memory(run, index) else ""
         elif run.kind(index) == "number" and word.endswith("h"):
             word = word[:-1] + "_h"
         word = _ADDRESS_SPACES.get(word, word)
@@ -55,6 +55,14 @@ def _plain(run: Run, first: int, last: int) -> str:
             out.append(word + "\n" * (word in ";{}"))
         index += 1
     return " ".join(out)
+
+
+def _declares_memory(run: Run, keyword: int) -> bool:
+    """Whether `threadgroup` starts the declaration of a variable that is not a pointer."""
+    at = keyword
+    while run.text(at) not in ("*", "&", "[", "=", ";", ""):
+        at += 1
+    return run.text(keyword - 1) in (";", "{", "}") and run.text(at) not in ("*", "&")
 
 
 def _entries(run: Run) -> list[tuple[str, str, list[str]]]:
@@ -69,7 +77,7 @@ def _entries(run: Run) -> list[tuple[str, str, list[str]]]:
         start = index
         while start and run.text(start - 1) not in (";", "}", "{"):
             start -= 1
-        head = [run.text(each) for each in range(start, index)]
+        head = [run.text(at) for at in range(start, index)]
         address = "&" + _plain(run, name, after - 1)
         if run.text(after) == "(":
             address = f"static_cast<void (*){_plain(run, after, run.partner[after])}>({address})"

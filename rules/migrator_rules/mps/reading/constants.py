@@ -6,12 +6,10 @@ from migrator.api import Node, Unit
 from migrator_rules.mps.reading.flow import flow_of, is_local, per_unit, user_of
 from migrator_rules.mps.reading.kernels import kernels_of
 from migrator_rules.mps.reading.objc import Message
-from migrator_rules.mps.reading.passes import pipelines_at
+from migrator_rules.mps.reading.passes import MAX_BYTES, pipelines_at
+from migrator_rules.mps.reading.pointers import COPY_BYTES, parents_of
 from migrator_rules.mps.reading.statements import effects, inside, needless_checks
 from migrator_rules.mps.reading.steps import steps_of
-
-COPY_BYTES = "newBufferWithBytes:length:options:"
-MAX_BYTES = 4096
 
 
 @per_unit
@@ -22,6 +20,8 @@ def constant_buffers(unit: Unit) -> dict[Node, Message]:
         value = variable.initializer if variable.kind == "VAR_DECL" else None
         made = Message.of(value.bare) if value else None
         if not made or made.selector != COPY_BYTES or effects(made.receiver):
+            continue
+        if made.node in parents_of(unit):
             continue
         checks = needless_checks(flow, variable, unit)
         uses = (use for use in flow.uses(variable) if not inside(use, checks))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from migrator.api import Node, Span, Unit
-from migrator_rules.mps.reading.flow import Flow, flow_of, is_exported, per_unit, user_of
+from migrator_rules.mps.reading.flow import ValueFlow, flow_of, is_exported, per_unit, user_of
 from migrator_rules.mps.reading.objc import CONTEXTS, Message, type_name
 from migrator_rules.mps.reading.shared_shader import shared_shaders
+from migrator_rules.mps.reading.sources import LOADS_EMBEDDED
 from migrator_rules.mps.reading.statements import effects, inside, needless_checks
 
 
@@ -13,16 +14,16 @@ from migrator_rules.mps.reading.statements import effects, inside, needless_chec
 def erasable(unit: Unit) -> set[Node]:
     """One that is tested, such as a device that marks a finished set-up, has to stay."""
     flow = flow_of(unit)
-    found = {each for each in flow.variables if type_name(each) in CONTEXTS}
-    found = {each for each in found if _can_go(each, flow, unit)}
+    found = {variable for variable in flow.variables if type_name(variable) in CONTEXTS}
+    found = {variable for variable in found if _can_go(variable, flow, unit)}
     while True:
-        kept = {each for each in found if not _all_consumed(each, found, flow, unit)}
+        kept = {variable for variable in found if not _all_consumed(variable, found, flow, unit)}
         if not kept:
             return found
         found -= kept
 
 
-def _can_go(variable: Node, flow: Flow, unit: Unit) -> bool:
+def _can_go(variable: Node, flow: ValueFlow, unit: Unit) -> bool:
     if any(not write.node.statement or not write.value for write in flow.writes(variable)):
         return False
     if any(value and effects(value) for value in flow.values(variable)):
@@ -33,31 +34,31 @@ def _can_go(variable: Node, flow: Flow, unit: Unit) -> bool:
     return variable.kind == "VAR_DECL" and bool(is_private and variable.statement)
 
 
-def _is_only_called(function: Node, flow: Flow) -> bool:
+def _is_only_called(function: Node, flow: ValueFlow) -> bool:
     """Whether every place that spells the function's parameters or arguments is in view."""
     if function.kind != "FUNCTION_DECL" or is_exported(function):
         return False
-    namesakes = [each for each in flow.nodes if each.name == function.name]
-    declared = [each for each in namesakes if each.kind == "FUNCTION_DECL"]
-    named = [each for each in namesakes if each.kind == "DECL_REF_EXPR"]
+    namesakes = [node for node in flow.nodes if node.name == function.name]
+    declared = [node for node in namesakes if node.kind == "FUNCTION_DECL"]
+    named = [node for node in namesakes if node.kind == "DECL_REF_EXPR"]
     calls = flow.callers(function)
     complete = all(len(call.args) == len(function.params) and call.brackets for call in calls)
     is_plain = function.cursor.is_definition() and function.cursor.specialized_template is None
     return is_plain and complete and len(declared) == 1 and len(named) == len(calls)
 
 
-def _all_consumed(variable: Node, going: set[Node], flow: Flow, unit: Unit) -> bool:
+def _all_consumed(variable: Node, going: set[Node], flow: ValueFlow, unit: Unit) -> bool:
     checks: list[Span] = needless_checks(flow, variable, unit)
     uses = (use for use in flow.uses(variable) if not inside(use, checks))
     return all(_is_consumed(use, going, flow, unit) for use in uses)
 
 
-def _is_consumed(use: Node, going: set[Node], flow: Flow, unit: Unit) -> bool:
-    """Whether the rewrite of what stands round the use leaves it out."""
+def _is_consumed(use: Node, going: set[Node], flow: ValueFlow, unit: Unit) -> bool:
+    """True if rewriting the enclosing expression deletes this use."""
     outer, user = user_of(use)
     if user is None:
         return False
-    if Message.of(user):
+    if Message.of(user) or user.kind == "OBJC_AT_SYNCHRONIZED_STMT":
         return True
     if user.kind == "MEMBER_REF_EXPR":
         return user.declaration is not None and user.declaration.is_legacy
@@ -68,5 +69,6 @@ def _is_consumed(use: Node, going: set[Node], flow: Flow, unit: Unit) -> bool:
         pairs = zip(function.params, user.call.args, strict=False)
         return inlined or any(arg == outer and param in going for param, arg in pairs)
     if user.call:
-        return user.call.name.startswith("dispatch_sync") or "MPSProfiler" in user.call.qualified
+        is_dropped = "MPSProfiler" in user.call.qualified or user.call.qualified == LOADS_EMBEDDED
+        return is_dropped or user.call.name.startswith("dispatch_sync")
     return user in going

@@ -35,7 +35,7 @@ class Write(NamedTuple):
     value: Node | None
 
 
-class Flow:
+class ValueFlow:
     def __init__(self, unit: Unit) -> None:
         self.nodes = [node for node in unit.walk() if not (is_reference(node) or in_pattern(node))]
         self.messages = [found for node in self.nodes if (found := Message.of(node))]
@@ -91,7 +91,7 @@ class Flow:
         found = [write.value for write in self.writes(variable)]
         function = variable.parent
         if variable.kind == "PARM_DECL" and function:
-            position = next((i for i, each in enumerate(function.params) if each == variable), -1)
+            position = next((i for i, param in enumerate(function.params) if param == variable), -1)
             calls = self.callers(function)
             found += [c.args[position] if position < len(c.args) else None for c in calls]
             return found if calls and not is_exported(function) else [*found, None]
@@ -109,20 +109,20 @@ class Flow:
     def identity(self, node: Node) -> tuple[object, ...] | None:
         """Equal for two expressions that always give the same object; None if it may change."""
         parts: list[object] = []
-        for each in node.bare.walk():
-            variable = self._named(each)
+        for part in node.bare.walk():
+            variable = self._named(part)
             if variable and self.writes(variable):
                 return None
-            if each.call and not each.call.converted and each.call.name not in _READING:
+            if part.call and not part.call.converted and part.call.name not in _READING:
                 return None
-            if each.kind != "UNEXPOSED_EXPR":
-                parts.append(variable or (each.kind, each.name, each.value))
+            if part.kind != "UNEXPOSED_EXPR":
+                parts.append(variable or (part.kind, part.name, part.value))
         return tuple(parts)
 
 
 @per_unit
-def flow_of(unit: Unit) -> Flow:
-    return Flow(unit)
+def flow_of(unit: Unit) -> ValueFlow:
+    return ValueFlow(unit)
 
 
 def is_exported(declaration: Node) -> bool:
@@ -146,7 +146,9 @@ def returned(function: Node) -> Iterator[Node]:
 
 def scope_of(node: Node) -> Node | None:
     """The function, lambda or block that a `return` at the node would leave."""
-    inner = (each for each in node.ancestors() if each.kind in ("LAMBDA_EXPR", "BLOCK_EXPR"))
+    inner = (
+        ancestor for ancestor in node.ancestors() if ancestor.kind in ("LAMBDA_EXPR", "BLOCK_EXPR")
+    )
     return next(inner, node.function)
 
 

@@ -1,12 +1,14 @@
-"""Follows a pipeline's largest group size, which the shim does not tell, to where it is used."""
+"""Follows a pipeline's largest group size to where it is used."""
 
 from __future__ import annotations
 
-from migrator.api import Node
-from migrator_rules.mps.reading.flow import Flow, returned
+from migrator.api import Node, Unit
+from migrator_rules.mps.reading.flow import ValueFlow, flow_of, per_unit, returned
+from migrator_rules.mps.reading.kernels import ignores_geometry
 from migrator_rules.mps.reading.objc import Message, uncast
+from migrator_rules.mps.reading.passes import pipelines_at
 from migrator_rules.mps.reading.statements import sole_guard
-from migrator_rules.mps.reading.steps import Step
+from migrator_rules.mps.reading.steps import Step, steps_of
 
 LIMIT = "maxTotalThreadsPerThreadgroup"
 LIMIT_METHOD = "getMaxThreadsPerThreadgroup"
@@ -23,16 +25,16 @@ def is_cap(node: Node) -> bool:
     return isinstance(value, int) and 0 < value <= LARGEST_GROUP
 
 
-def least_of(node: Node, flow: Flow) -> list[Node]:
+def least_of(node: Node, flow: ValueFlow) -> list[Node]:
     """The operands, if the expression is the least of them."""
     node = uncast(node)
     if node.call and node.call.qualified == "std::min":
-        listed = [each for each in node.call.args[0].walk() if each.kind == "INIT_LIST_EXPR"]
+        listed = [part for part in node.call.args[0].walk() if part.kind == "INIT_LIST_EXPR"]
         return listed[0].children if len(node.call.args) == 1 and listed else node.call.args
     if node.kind == "CONDITIONAL_OPERATOR":
-        test, arms = node.children[0].bare, node.children[1:]
-        if _ordered(test) and list(map(_shape, _ordered(test))) == list(map(_shape, arms)):
-            return arms
+        test, branches = node.children[0].bare, node.children[1:]
+        if _ordered(test) and list(map(_shape, _ordered(test))) == list(map(_shape, branches)):
+            return branches
     return []
 
 
@@ -44,11 +46,11 @@ def _ordered(test: Node) -> list[Node]:
 
 
 def _shape(node: Node) -> list[object]:
-    parts = (each for each in uncast(node).walk() if each.kind != "UNEXPOSED_EXPR")
-    return [(each.kind, each.name, each.value) for each in parts]
+    parts = (part for part in uncast(node).walk() if part.kind != "UNEXPOSED_EXPR")
+    return [(part.kind, part.name, part.value) for part in parts]
 
 
-def clamp_of(variable: Node, flow: Flow) -> tuple[Node, Node] | None:
+def clamp_of(variable: Node, flow: ValueFlow) -> tuple[Node, Node] | None:
     """The statement and the constant, if the variable's next use cuts it down to that constant."""
     writes, uses = flow.writes(variable), flow.uses(variable)
     is_local = variable.kind == "VAR_DECL" and variable.initializer
@@ -62,13 +64,13 @@ def clamp_of(variable: Node, flow: Flow) -> tuple[Node, Node] | None:
             return None
     else:
         statement, operands = write.outermost, least_of(value, flow)
-    caps = [each for each in operands if is_cap(each)]
-    is_own = len(operands) == 2 and any(flow.variable(each) == variable for each in operands)
+    caps = [operand for operand in operands if is_cap(operand)]
+    is_own = len(operands) == 2 and any(flow.variable(operand) == variable for operand in operands)
     is_next = statement.parent == variable.parent.parent and statement in uses[0].ancestors()
     return (statement, caps[0]) if caps and is_own and is_next else None
 
 
-def is_uncapped(node: Node | None, flow: Flow, seen: set[Node] | None = None) -> bool:
+def is_uncapped(node: Node | None, flow: ValueFlow, seen: set[Node] | None = None) -> bool:
     """Whether the value derives from the limit, with no constant of the code's own to bound it."""
     seen = set() if seen is None else seen
     if node is None or node in seen:
@@ -83,9 +85,34 @@ def is_uncapped(node: Node | None, flow: Flow, seen: set[Node] | None = None) ->
         sources += flow.values(variable)[bool(clamp_of(variable, flow)) * 2 :]
     elif node.call and (function := flow.body(node.call)):
         sources += returned(function)
-    return any(is_uncapped(each, flow, seen) for each in sources)
+    return any(is_uncapped(source, flow, seen) for source in sources)
 
 
-def takes_default_group(step: Step, flow: Flow) -> bool:
-    """Whether the dispatch has a group size that only the pipeline itself could bound."""
+@per_unit
+def needs_real_limit(unit: Unit) -> bool:
+    """Whether an uncapped limit has a use for which the shim's default group cannot stand in."""
+    flow = flow_of(unit)
+    for step in steps_of(unit).values():
+        if _has_uncapped_group(step, flow):
+            is_one_row = all(_is_one_row(size, flow) for size in step.args)
+            if not is_one_row or not ignores_geometry(unit, pipelines_at(step, unit)):
+                return True
+        elif step.action in ("bytes", "memory") and is_uncapped(step.args[0], flow):
+            return True
+    methods = (call for call in flow.calls if call.name == "dispatch" and call.callee.is_legacy)
+    return any(is_uncapped(arg, flow) for call in methods for arg in call.args)
+
+
+def _is_one_row(size: Node, flow: ValueFlow) -> bool:
+    made = flow.resolve(size)
+    lengths = made.call.args if made.call and made.name == "MTLSizeMake" else made.children
+    return [length.value for length in lengths[1:]] == [1, 1]
+
+
+def _has_uncapped_group(step: Step, flow: ValueFlow) -> bool:
     return step.action in ("threads", "threadgroups") and is_uncapped(step.args[1], flow)
+
+
+def takes_default_group(step: Step, unit: Unit) -> bool:
+    """Whether the shim picks the group of this dispatch, which only the pipeline's limit bounds."""
+    return _has_uncapped_group(step, flow_of(unit)) and not needs_real_limit(unit)

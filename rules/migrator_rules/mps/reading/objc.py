@@ -9,11 +9,15 @@ from migrator.api import Node, Span, Type, Unit, site_of
 
 BUFFER = "id<MTLBuffer>"
 ENCODER = "id<MTLComputeCommandEncoder>"
+BLIT_ENCODER = "id<MTLBlitCommandEncoder>"
+STRINGS = ("NSString *", "NSURL *")
 # Objects that only say where work goes. The shim settles that itself.
 CONTEXTS = frozenset(
     {"id<MTLDevice>", "id<MTLCommandQueue>", "id<MTLCommandBuffer>", "MPSCommandBuffer *"}
     | {"at::mps::MPSStream *", "at::mps::MPSDevice *", "dispatch_queue_s *", "MTLCompileOptions *"}
+    | {BLIT_ENCODER, "NSFileManager *"}
 )
+COMPLETED, FAILED = "4 /* completed */", "5 /* failed */"  # Metal's numbers for these statuses
 FRAMEWORKS = re.compile(r"(Foundation|Metal\w*|dispatch)/")
 TORCH = "at::native::mps::"
 _CASTS = frozenset(
@@ -82,14 +86,14 @@ def _layout(message: Node, count: int) -> list[Span | None]:
     ranges += [(first, close - 1)] if first < close else []
     if keywords or len(ranges) != count:
         return unplaced
-    return [site.span(opener, close), *(site.span(*each) for each in ranges)]
+    return [site.span(opener, close), *(site.span(*bounds) for bounds in ranges)]
 
 
 def type_name(node: Node) -> str:
     found: Type = node.type
     if found.name == _PROPERTY and (declared := node.bare.declaration):
         found = declared.type if declared.kind == "OBJC_PROPERTY_DECL" else declared.result
-    return found.name.removeprefix("const ")
+    return re.sub(r"^const |\b__(strong|autoreleasing|weak)\b ?", "", found.name)
 
 
 def is_cast(node: Node) -> bool:
@@ -108,7 +112,7 @@ def is_nil(node: Node) -> bool:
 
 def in_pattern(node: Node) -> bool:
     """Whether the node is in a template as written. Its instantiations have the types."""
-    return any(each.kind in _PATTERNS for each in node.ancestors())
+    return any(ancestor.kind in _PATTERNS for ancestor in node.ancestors())
 
 
 def is_metal(unit: Unit) -> bool:

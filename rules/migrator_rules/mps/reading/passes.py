@@ -7,22 +7,42 @@ of any other shape goes through a helper that records the arguments first.
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import pairwise
 
 from migrator.api import Call, Node, Span, Unit
-from migrator_rules.mps.reading.flow import Flow, flow_of, per_unit, scope_of, user_of
-from migrator_rules.mps.reading.objc import ENCODER, TORCH, Message, type_name
+from migrator_rules.mps.reading.buffers import BLIT_COPY, BLIT_FILL, bindings_of
+from migrator_rules.mps.reading.flow import (
+    ValueFlow,
+    flow_of,
+    is_local,
+    per_unit,
+    scope_of,
+    user_of,
+)
+from migrator_rules.mps.reading.objc import ENCODER, TORCH, Message, type_name, uncast
 from migrator_rules.mps.reading.statements import inside, needless_checks, whole
 from migrator_rules.mps.reading.steps import Step, steps_of
 
+MAX_BYTES = 4096  # the most that the shim passes by value
 LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
 _DESCRIBE_A_TENSOR = frozenset(
     {"size", "sizes", "stride", "strides", "dim", "ndimension", "numel", "scalar_type", "dtype"}
     | {"element_size", "itemsize", "storage_offset", "storage", "data_ptr", "defined", "device"}
     | {"is_contiguous", "is_mps", "Tensor", "TensorBase"}
 )
-_WAIT = ("synchronize", "waitUntilCompleted", "dispatch_sync", "dispatch_sync_with_rethrow")
+NEW_ENCODERS = ("commandEncoder", "computeCommandEncoder", "computeCommandEncoderWithDispatchType:")
+_SHORT_LISTS = ("sizes", "strides")
+_WAIT = (
+    "synchronize",
+    "waitUntilCompleted",
+    "dispatch_sync",
+    "dispatch_sync_with_rethrow",
+    "contents",
+    BLIT_COPY,
+    BLIT_FILL,
+)
 
 
 @dataclass(frozen=True)
@@ -48,15 +68,8 @@ def escapes(encoder: Node, unit: Unit) -> bool:
 
 @per_unit
 def blocks_of(unit: Unit) -> dict[Node, Block | None]:
-    encoders = (each for each in flow_of(unit).variables if type_name(each) == ENCODER)
+    encoders = (variable for variable in flow_of(unit).variables if type_name(variable) == ENCODER)
     return {encoder: _block(encoder, unit) for encoder in encoders}
-
-
-def direct_block(encoder: Node, unit: Unit) -> Block | None:
-    """The encoder's block, if all of the file's have one: a file keeps to one style."""
-    blocks = blocks_of(unit)
-    alike = all(block for each, block in blocks.items() if each.file == encoder.file)
-    return blocks.get(encoder) if alike else None
 
 
 def pipelines_at(step: Step, unit: Unit) -> list[Node]:
@@ -66,7 +79,7 @@ def pipelines_at(step: Step, unit: Unit) -> list[Node]:
         return [block.kernels[step.node]]
     is_own = encoder and encoder.kind == "VAR_DECL" and not escapes(encoder, unit)
     steps = own_steps(encoder, unit) if encoder and is_own else steps_of(unit).values()
-    return [each.args[0] for each in steps if each.action == "kernel"]
+    return [step.args[0] for step in steps if step.action == "kernel"]
 
 
 def _block(encoder: Node, unit: Unit) -> Block | None:
@@ -74,6 +87,10 @@ def _block(encoder: Node, unit: Unit) -> Block | None:
     if encoder.kind != "VAR_DECL" or escapes(encoder, unit) or not steps:
         return None
     if _is_conditional(encoder, unit) or not all(_is_plain_code(step, unit) for step in steps):
+        return None
+    if flow.writes(encoder) or not is_local(encoder) or not encoder.statement:
+        return None
+    if not encoder.initializer or uncast(encoder.initializer).name not in NEW_ENCODERS:
         return None
     statements = _statements(steps, encoder)
     if not statements:
@@ -103,15 +120,33 @@ def _is_plain_code(step: Step, unit: Unit) -> bool:
     return not in_macro and whole(step.node, unit) is not None
 
 
+def needs_staging(step: Step, constants: Container[Node], unit: Unit) -> bool:
+    """Whether the step may need a copy or a compile first, which no command block allows.
+
+    `constants` are the buffer variables that become plain bytes.
+    """
+    if step.action == "bytes":
+        return not 0 < (step.args[1].value or 0) <= MAX_BYTES
+    for arg in step.args if step.action in ("buffer", "value", "values") else ():
+        binding, call = bindings_of(unit).get(arg), flow_of(unit).resolve(arg).call
+        if binding and not binding.is_torchs and flow_of(unit).variable(arg) not in constants:
+            return True
+        is_list = re.search("vector|ArrayRef|span|string", arg.type.template, re.IGNORECASE)
+        if arg.type.size > MAX_BYTES or (is_list and not (call and call.name in _SHORT_LISTS)):
+            return True
+    return step.action == "memory"
+
+
 def _is_conditional(encoder: Node, unit: Unit) -> bool:
     """Whether an `#if` decides some of its steps, so that one parse cannot see them all."""
     function = encoder.function.span if encoder.function else None
     if function is None:
         return True
-    arms = (
-        Span(function.path, each.start, each.end) for each in unit.source(function.path).branches
+    branches = (
+        Span(function.path, branch.start, branch.end)
+        for branch in unit.source(function.path).branches
     )
-    texts = (unit.text(each) for each in arms if function.covers(each))
+    texts = (unit.text(branch) for branch in branches if function.covers(branch))
     return any(re.search(rf"\b{re.escape(encoder.name)}\b", text) for text in texts)
 
 
@@ -124,10 +159,14 @@ def _statements(steps: list[Step], encoder: Node) -> list[Node]:
         return []
     between = set(opening.ancestors()) - set(encoder.ancestors())
     holders = [
-        next((each for each in (step.node, *step.node.ancestors()) if each.parent == scope), None)
+        next((part for part in (step.node, *step.node.ancestors()) if part.parent == scope), None)
         for step in steps
     ]
-    if any(each.kind in LOOPS for each in between) or holders[-1] is None or None in holders:
+    if (
+        any(ancestor.kind in LOOPS for ancestor in between)
+        or holders[-1] is None
+        or None in holders
+    ):
         return []
     return scope.children[scope.children.index(opening) : scope.children.index(holders[-1]) + 1]
 
@@ -142,7 +181,7 @@ def _rebinds_all(steps: list[Step]) -> bool:
     return all(None not in earlier and earlier <= later for earlier, later in pairwise(bound))
 
 
-def _is_closed(nodes: list[Node], span: Span, flow: Flow, unit: Unit) -> bool:
+def _is_closed(nodes: list[Node], span: Span, flow: ValueFlow, unit: Unit) -> bool:
     """Whether the statements mean the same inside a lambda that runs on the stream's queue."""
     source = unit.source(span.path)
     cut = (
@@ -151,7 +190,7 @@ def _is_closed(nodes: list[Node], span: Span, flow: Flow, unit: Unit) -> bool:
     if any(cut) or any(_jumps_out(node, nodes) for node in nodes):
         return False
     declared = (node for node in nodes if node.kind == "VAR_DECL")
-    later = (use for each in declared for use in flow.uses(each) if use.anchor)
+    later = (use for variable in declared for use in flow.uses(variable) if use.anchor)
     if any(use.anchor and use.anchor.start >= span.end and use.file == span.path for use in later):
         return False
     called = (flow.body(node.call) for node in nodes if node.call)
@@ -161,11 +200,13 @@ def _is_closed(nodes: list[Node], span: Span, flow: Flow, unit: Unit) -> bool:
 
 def _jumps_out(node: Node, nodes: list[Node]) -> bool:
     if node.kind in ("BREAK_STMT", "CONTINUE_STMT"):
-        return not any(each.kind in LOOPS and each in nodes for each in node.ancestors())
+        return not any(
+            ancestor.kind in LOOPS and ancestor in nodes for ancestor in node.ancestors()
+        )
     return node.kind in ("RETURN_STMT", "GOTO_STMT") and scope_of(node) not in nodes
 
 
-def _may_wait(node: Node, flow: Flow) -> bool:
+def _may_wait(node: Node, flow: ValueFlow) -> bool:
     """Whether the node may run an op or wait for the stream: on its queue, that would hang."""
     if message := Message.of(node):
         return message.selector.startswith("newBuffer") or message.selector in _WAIT
@@ -178,4 +219,4 @@ def _may_wait(node: Node, flow: Flow) -> bool:
 def _is_op(call: Call) -> bool:
     if call.name in _DESCRIBE_A_TENSOR or call.qualified.startswith((TORCH, "at::mps::")):
         return False
-    return call.type.is_tensor or any(each.type.is_tensor for each in call.operands)
+    return call.type.is_tensor or any(operand.type.is_tensor for operand in call.operands)

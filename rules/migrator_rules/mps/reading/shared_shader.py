@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from migrator.api import Call, Node, Span, Unit, span_of
 from migrator.api.metal import embedded_shaders, is_shader_header
-from migrator_rules.mps.reading.flow import Flow, flow_of, per_unit
-from migrator_rules.mps.reading.kernels import LIBRARIES, LOOKUPS, compiled_sources
+from migrator_rules.mps.reading.flow import ValueFlow, flow_of, is_local, per_unit
+from migrator_rules.mps.reading.lookups import LIBRARIES, LOOKUPS
 from migrator_rules.mps.reading.objc import is_from_apple, is_reference, uncast
+
+_OWN_TO_A_COPY = re.compile(
+    r"MTL(Device|Library|Function|ComputePipelineState)|MetalShaderLibrary|const char|mutex|once"
+)
+_DEFINITIONS = ("VAR_DECL", "FUNCTION_DECL", "FUNCTION_TEMPLATE")
 
 
 @dataclass(frozen=True)
@@ -25,21 +31,27 @@ class SharedShader:
         return self.library.file
 
     @property
+    def source(self) -> str:
+        return embedded_shaders(self.library.tree.texts[self.path])[0].source
+
+    @property
     def declarations(self) -> list[Span]:
         """What a header that only holds the string can do without."""
-        others = [each for each in (self.library, *self.forwarders) if each != self.holder]
-        return [each.statement or span_of(each) for each in others]
+        others = [node for node in (self.library, *self.forwarders) if node != self.holder]
+        return [node.statement or span_of(node) for node in others]
 
 
 @per_unit
 def shared_shaders(unit: Unit) -> list[SharedShader]:
     flow = flow_of(unit)
-    libraries = (each for each in flow.variables if each.type.name in LIBRARIES)
-    in_headers = (each for each in libraries if each.file != unit.path and each.kind == "VAR_DECL")
-    return [found for each in in_headers if (found := _read(each, flow, unit))]
+    libraries = (variable for variable in flow.variables if variable.type.name in LIBRARIES)
+    in_headers = (
+        library for library in libraries if library.file != unit.path and library.kind == "VAR_DECL"
+    )
+    return [found for library in in_headers if (found := _read(library, flow, unit))]
 
 
-def _read(library: Node, flow: Flow, unit: Unit) -> SharedShader | None:
+def _read(library: Node, flow: ValueFlow, unit: Unit) -> SharedShader | None:
     holder = _holder(library, flow)
     if holder is None or library.function or not _only_included_directly(library.file, unit):
         return None
@@ -57,7 +69,9 @@ def _read(library: Node, flow: Flow, unit: Unit) -> SharedShader | None:
         if function is None or (position := _forwarded(call, function, flow)) is None:
             return None
         forwarders.append(function)
-        lookups.update({each.node: (each, each.args[position]) for each in flow.callers(function)})
+        lookups.update(
+            {caller.node: (caller, caller.args[position]) for caller in flow.callers(function)}
+        )
     found = SharedShader(library, holder, tuple(forwarders), lookups)
     is_local = all(_spelled_in(call, unit.path) for call, _ in lookups.values())
     return (
@@ -71,7 +85,7 @@ def _spelled_in(call: Call, path: str) -> bool:
     return call.span is not None and call.span.path == path
 
 
-def _holder(library: Node, flow: Flow) -> Node | None:
+def _holder(library: Node, flow: ValueFlow) -> Node | None:
     made = library.initializer.written.call if library.initializer else None
     if made is None or len(made.args) != 1 or not library.statement:
         return None
@@ -89,16 +103,18 @@ def _only_included_directly(path: str, unit: Unit) -> bool:
     includers = [
         file
         for file in unit.files
-        for each in unit.source(file).includes
-        if each.header.rpartition("/")[2] == name
+        for line in unit.source(file).includes
+        if line.header.rpartition("/")[2] == name
     ]
     return path in unit.files and includers == [unit.path]
 
 
-def _forwarded(lookup: Call, function: Node, flow: Flow) -> int | None:
+def _forwarded(lookup: Call, function: Node, flow: ValueFlow) -> int | None:
     """Which parameter is the name, if all that the function does is to return the lookup."""
     body = function.children[-1].children
-    if function.kind != "FUNCTION_DECL" or [each.kind for each in body] != ["RETURN_STMT"]:
+    if function.kind != "FUNCTION_DECL" or [statement.kind for statement in body] != [
+        "RETURN_STMT"
+    ]:
         return None
     name = flow.variable(lookup.args[0])
     if body[0].children[0].bare != lookup.node or name not in function.params:
@@ -107,32 +123,37 @@ def _forwarded(lookup: Call, function: Node, flow: Flow) -> int | None:
     return position if all(len(c.args) > position for c in flow.callers(function)) else None
 
 
-@per_unit
-def copyable_headers(unit: Unit) -> list[Span]:
-    """The shader strings of other headers, where each source can have a ported copy of its own.
+def private_code(path: str, unit: Unit) -> set[Node] | None:
+    """The header's functions and variables, if each source can have a ported copy of its own.
 
-    Such a header builds its library by hand. All its Metal code must be private to a source.
+    That needs all its Metal code to be `static`, or `inline` and so free to become `static`.
     """
-    flow, found = flow_of(unit), []
-    handled = {unit.path, *(each.path for each in shared_shaders(unit))}
-    for path in (each for each in unit.files if each not in handled):
-        strings = embedded_shaders(unit.source(path).text)
-        if len(strings) != 1 or is_shader_header(path) or not _only_included_directly(path, unit):
-            continue
-        (string,) = strings
-        is_whole = {each for each in compiled_sources(unit) if string.source in each} == {
-            string.source
-        }
-        declared = (node for node in flow.nodes if node.kind in ("VAR_DECL", "FUNCTION_DECL"))
-        private = {n for n in declared if n.file == path and n.cursor.linkage.name == "INTERNAL"}
-        span = Span(path, string.start, string.end)
-        is_private = any(each.span and each.span.covers(span) for each in private)
-        if is_whole and is_private and _rest_is_plain(path, private, flow):
-            found.append(span)
-    return found
+    if path == unit.path or is_shader_header(path) or not _only_included_directly(path, unit):
+        return None
+    flow = flow_of(unit)
+    pending, private = [root for root in unit.roots if root.file == path], set()
+    while pending:
+        node = pending.pop()
+        if node.kind == "NAMESPACE":
+            pending += node.children
+        elif node.kind in _DEFINITIONS:
+            if node.cursor.linkage.name == "EXTERNAL" and not _can_become_static(node):
+                return None
+            private.add(node)
+    return private if _rest_is_plain(path, private, flow) else None
 
 
-def _rest_is_plain(path: str, moved: set[Node], flow: Flow) -> bool:
+def _can_become_static(node: Node) -> bool:
+    """Whether it is inline, and keeps nothing between calls that the sources need to share."""
+    is_inline = node.kind == "FUNCTION_TEMPLATE" or (
+        node.span and "inline" in node.text.split()[:2]
+    )
+    kept = (part for part in node.walk() if part.kind == "VAR_DECL" and not is_local(part))
+    is_stateless = all(part.type.is_const or _OWN_TO_A_COPY.search(part.type.name) for part in kept)
+    return bool(is_inline) and node.cursor.is_definition() and is_stateless
+
+
+def _rest_is_plain(path: str, moved: set[Node], flow: ValueFlow) -> bool:
     """Whether the header's other code is the same in every copy: free of torch and Metal."""
     pending = [node for node in flow.nodes if node.parent is None and node.file == path]
     while pending:

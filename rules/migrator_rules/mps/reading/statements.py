@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from migrator.api import Edit, Node, Span, Unit, Unplaced, remove, replace, span_of
 from migrator.api.metal import comment_start
-from migrator_rules.mps.reading.flow import Flow, user_of
+from migrator_rules.mps.reading.flow import ValueFlow, user_of
 from migrator_rules.mps.reading.objc import is_nil
 
 _CONTROL = ("IF_STMT", "FOR_STMT", "WHILE_STMT", "CXX_FOR_RANGE_STMT", "CASE_STMT", "DEFAULT_STMT")
@@ -27,9 +27,9 @@ def whole(node: Node, unit: Unit) -> Span | None:
 
 def drop(node: Node, unit: Unit, *dropped: Node) -> Edit:
     """Removes a call that has no result. Calls of the project's in `dropped` still run."""
-    statement, kept = whole(node, unit), [call for each in dropped for call in effects(each)]
+    statement, kept = whole(node, unit), [call for operand in dropped for call in effects(operand)]
     if kept or statement is None:
-        return replace(node, ", ".join(f"(void){each}" for each in kept) or "(void)0")
+        return replace(node, ", ".join(f"(void){effect}" for effect in kept) or "(void)0")
     return remove(statement) if node.statement else replace(statement, "{}")
 
 
@@ -58,14 +58,20 @@ def effects(node: Node) -> list[Node]:
 
 def after_effects(dropped: Node, text: str) -> str:
     """`text`, after whatever the dropped operand did besides giving its value."""
-    return ", ".join([*(f"(void){each}" for each in effects(dropped)), text])
+    return following(effects(dropped), text)
+
+
+def following(kept: Iterable[Node], text: str) -> str:
+    """An expression that runs the kept ones, and then gives `text`."""
+    parts = [*(f"(void){effect}" for effect in kept), text]
+    return f"({', '.join(parts)})" if len(parts) > 1 else text
 
 
 def inside(node: Node, spans: Iterable[Span]) -> bool:
     return node.anchor is not None and any(span.covers(node.anchor) for span in spans)
 
 
-def unneeded(flow: Flow, dropped: Iterable[Node]) -> list[Span]:
+def unneeded(flow: ValueFlow, dropped: Iterable[Node]) -> list[Span]:
     """The declarations and updates of local variables that only the dropped operands read."""
     pending = list(dropped)
     gone = [span for node in pending if (span := node.span)]
@@ -73,7 +79,7 @@ def unneeded(flow: Flow, dropped: Iterable[Node]) -> list[Span]:
     while pending:
         for variable in filter(None, map(flow.variable, pending.pop().walk())):
             own = _own_statements(flow, variable)
-            spans = [span for each in own if (span := each.statement)]
+            spans = [span for statement in own if (span := statement.statement)]
             if not own or len(spans) < len(own) or spans[0] in removed:
                 continue
             if all(inside(use, gone + spans) for use in flow.uses(variable)):
@@ -83,7 +89,7 @@ def unneeded(flow: Flow, dropped: Iterable[Node]) -> list[Span]:
     return removed
 
 
-def _own_statements(flow: Flow, variable: Node) -> list[Node]:
+def _own_statements(flow: ValueFlow, variable: Node) -> list[Node]:
     """A plain local's declaration and the statements that do nothing but update it."""
     is_plain = variable.type.is_integer or variable.type.name == "MTLSize"
     if variable.kind != "VAR_DECL" or not variable.function or not is_plain:
@@ -107,7 +113,7 @@ def sole_guard(statement: Node) -> Node | None:
 
 
 def failure_check(use: Node, unit: Unit) -> Span | None:
-    """The statement round `use`, if it acts only where that pointer is null."""
+    """The statement around `use`, if it acts only where that pointer is null."""
     outer, test = user_of(use)
     if test and test.kind == "UNARY_OPERATOR" and test.type.is_bool:
         found = _guarded_by(test)
@@ -135,7 +141,7 @@ def _check_macro(anchor: Span, unit: Unit) -> Span | None:
     return unit.macros_in(Span(anchor.path, name.start, name.end), name.text)[0].statement
 
 
-def needless_checks(flow: Flow, variable: Node, unit: Unit) -> list[Span]:
+def needless_checks(flow: ValueFlow, variable: Node, unit: Unit) -> list[Span]:
     """The checks that the variable is not null, where it has just been given a new object."""
     given = [(write.node, write.value) for write in flow.writes(variable)]
     if variable.kind == "VAR_DECL" and variable.parent and variable.function:
@@ -159,4 +165,4 @@ def _always_precedes(statement: Node, use: Node) -> bool:
     if block is None or block.kind != "COMPOUND_STMT":
         return False
     later = block.children[block.children.index(statement) + 1 :]
-    return any(each in later for each in use.ancestors())
+    return any(ancestor in later for ancestor in use.ancestors())

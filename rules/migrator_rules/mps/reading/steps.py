@@ -8,11 +8,13 @@ from migrator.api import Call, Node, Unit
 from migrator_rules.mps.reading.flow import flow_of, per_unit
 from migrator_rules.mps.reading.objc import ENCODER, TORCH, Message, type_name
 
+SIZES_MEMORY = "setThreadgroupMemoryLength:atIndex:"
 # Each step's action, by selector. The operands follow the selector's order.
 MESSAGES = {
     "setComputePipelineState:": "kernel",
     "setBuffer:offset:atIndex:": "buffer",
     "setBytes:length:atIndex:": "bytes",
+    SIZES_MEMORY: "memory",
     "dispatchThreads:threadsPerThreadgroup:": "threads",
     "dispatchThreadgroups:threadsPerThreadgroup:": "threadgroups",
 }

@@ -1,3 +1,3 @@
-// Stands for a pipeline's largest threadgroup, which the shim does not tell.
-// Where the code does not cap it, it only sizes the grid.
+// The largest threadgroup that any Apple GPU allows. It stands for a pipeline's
+// own limit where the code caps that, or where it only sizes the grid.
 inline constexpr size_t mps_nominal_group_size = 1024;

@@ -2,6 +2,7 @@
 #pragma once
 #include <ucontext.h>
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <stdexcept>
@@ -23,10 +24,14 @@ enum Builtin : int {
   threadgroups_per_grid,
   threads_per_threadgroup,
   threads_per_grid,
+  thread_index_in_simdgroup,
+  simdgroup_index_in_threadgroup,
+  simdgroups_per_threadgroup,
+  threads_per_simdgroup,
 };
 
 struct Thread {
-  Extent values[7];
+  Extent values[11];
   Extent& operator[](int builtin) { return values[builtin - thread_position_in_grid]; }
 };
 
@@ -77,13 +82,15 @@ void each_point(Extent size, const Visit& visit) {
       for (uint64_t x = 0; x < size[0]; ++x) visit(Extent{x, y, z});
 }
 
-// The threads of one group as fibers: each runs up to its next barrier in turn.
+// The threads of one group as fibers: each runs up to its next barrier or SIMD function in turn.
 struct Fibers {
   static constexpr size_t stack_size = 1 << 16;
   static inline thread_local Fibers* running;
   std::function<void(size_t)> body;
   std::vector<ucontext_t> contexts;
-  std::vector<bool> done;
+  enum State { ready, at_simd, at_barrier, done };
+  std::vector<State> states;
+  std::vector<metal::Offer> offered, exchanged; // for SIMD functions
   ucontext_t scheduler;
   size_t current = 0;
 
@@ -91,21 +98,31 @@ struct Fibers {
     running = this;
     const std::unique_ptr<char[]> stacks(new char[count * stack_size]);
     contexts.resize(count);
-    done.assign(count, false);
+    states.assign(count, ready);
+    offered.assign(count + metal::simd_width, {});
     for (size_t i = 0; i < count; ++i) {
       getcontext(&contexts[i]);
       contexts[i].uc_stack.ss_sp = &stacks[i * stack_size];
       contexts[i].uc_stack.ss_size = stack_size;
       contexts[i].uc_link = &scheduler;
-      makecontext(&contexts[i], [] { running->body(running->current), running->done[running->current] = true; }, 0);
+      makecontext(&contexts[i], [] { running->body(running->current), running->states[running->current] = done; }, 0);
     }
     for (bool waiting = true; waiting;) {
-      waiting = false;
       for (current = 0; current < count; ++current) {
-        if (!done[current]) swapcontext(&scheduler, &contexts[current]);
-        waiting |= !done[current];
+        if (states[current] == ready) swapcontext(&scheduler, &contexts[current]);
       }
+      // A barrier holds until no SIMD group has an exchange left.
+      const State freed = std::count(states.begin(), states.end(), at_simd) ? at_simd : at_barrier;
+      waiting = std::count(states.begin(), states.end(), freed) > 0;
+      std::replace(states.begin(), states.end(), freed, ready);
+      exchanged = offered;
+      offered.assign(offered.size(), {});
     }
+  }
+
+  void wait(State state) {
+    states[current] = state;
+    swapcontext(&contexts[current], &scheduler);
   }
 };
 
@@ -122,7 +139,11 @@ inline void walk(const Launch& launch, bool barriers, const std::function<void(T
     std::vector<Thread> threads;
     each_point(size, [&](Extent at) {
       const Extent in_grid{first[0] + at[0], first[1] + at[1], first[2] + at[2]};
-      threads.push_back({{in_grid, at, {threads.size()}, group, groups, size, launch.threads}});
+      const uint64_t index = threads.size();
+      const uint64_t simdgroups = (size[0] * size[1] * size[2] + metal::simd_width - 1) / metal::simd_width;
+      threads.push_back({{in_grid, at, {index}, group, groups, size, launch.threads,
+                          {index % metal::simd_width}, {index / metal::simd_width}, {simdgroups},
+                          {metal::simd_width}}});
     });
     if (barriers) {
       Fibers{[&](size_t i) { body(threads[i]); }}.run(threads.size());
@@ -148,6 +169,13 @@ void run(const Launch& launch, bool barriers, void (*kernel)(Params...),
 } // namespace standin
 
 void metal::threadgroup_barrier(mem_flags) {
+  standin::Fibers::running->wait(standin::Fibers::at_barrier);
+}
+
+const metal::Offer* metal::exchange(Offer own, unsigned& lane) {
   auto& fibers = *standin::Fibers::running;
-  swapcontext(&fibers.contexts[fibers.current], &fibers.scheduler);
+  fibers.offered[fibers.current] = own;
+  fibers.wait(standin::Fibers::at_simd);
+  lane = fibers.current % simd_width;
+  return &fibers.exchanged[fibers.current - lane];
 }

@@ -5,7 +5,3 @@
 #include <Foundation/Foundation.h>
 #include <Metal/Metal.h>
 #include <torch/library.h>
-
-// Last, because it says `using namespace at::mps` at file scope.
-#include <ATen/native/mps/OperationUtils.h>
-#undef TORCH_ASSERT_ONLY_METHOD_OPERATORS

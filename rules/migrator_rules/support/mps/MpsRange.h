@@ -1,0 +1,4 @@
+// A range of bytes in a buffer.
+struct MpsRange {
+  size_t location, length;
+};
