@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from migrator.core.release import Release
 
@@ -92,8 +92,8 @@ class BuildInfo:
     scripts: tuple[str, ...] = ()  # every build file that was read
     setups: tuple[SetupArguments, ...] = ()
     files: tuple[str, ...] = field(default=(), compare=False, repr=False)  # that globs can see
-    # The results of `read_again`, by the edits that they were read with.
-    readings: dict[object, BuildInfo] = field(default_factory=dict, compare=False, repr=False)
+    # Earlier readings of the build and of single scripts, so that `read_again` repeats none.
+    readings: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def libraries(self) -> list[Extension]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from migrator.build.info import (
     PIN_MACRO,
@@ -28,33 +28,41 @@ from migrator.core.release import Release
 from migrator.core.workspace import Workspace
 
 _Found = TypeVar("_Found")
+_Memo = dict[object, Any]  # see `BuildInfo.readings`
 
 
 def read_build(workspace: Workspace, sources: Sequence[str], build_dir: Path | None) -> BuildInfo:
     """`sources` are the project's C++, CUDA and Objective-C++ files, headers included."""
     tree = ProjectFiles(workspace, sources)
-    return _read(tree, read_compile_commands(tree, build_dir))
+    return _read(tree, read_compile_commands(tree, build_dir), {})
 
 
-def read_again(build: BuildInfo, workspace: Workspace) -> BuildInfo:
-    """The build after the workspace's edits, with the sources that they add and remove."""
+def read_again(build: BuildInfo, workspace: Workspace, deleted: Iterable[str] = ()) -> BuildInfo:
+    """The build after the workspace's edits, with the sources that they add and remove.
+
+    The sources in `deleted` count even if they are gone, where a script names them without a glob.
+    """
     known = set(build.files)
     code = {path for path in workspace.edited if path in known or path.endswith(SOURCE_SUFFIXES)}
     files = (known - code) | set(filter(workspace.exists, code))
+    gone = frozenset(deleted) - files
     scripts = [(x, workspace.read_or_none(x)) for x in workspace.edited if x in build.scripts]
     if files == known and not scripts:
         return build
-    key = (frozenset(files ^ known), *scripts)
+    key = (frozenset(files), gone, *scripts)
     if key not in build.readings:
-        build.readings[key] = _read(ProjectFiles(workspace, sorted(files)), dict(build.file_flags))
-    return build.readings[key]
+        build.readings[key] = _read(
+            ProjectFiles(workspace, files, gone), dict(build.file_flags), build.readings
+        )
+    again: BuildInfo = build.readings[key]
+    return again
 
 
-def _read(tree: ProjectFiles, file_flags: dict[str, tuple[str, ...]]) -> BuildInfo:
-    in_setup = _read_each(tree, "setup.py", read_setup)
+def _read(tree: ProjectFiles, file_flags: dict[str, tuple[str, ...]], memo: _Memo) -> BuildInfo:
+    in_setup = _read_each(tree, "setup.py", read_setup, memo)
     declared = [found for found in in_setup if isinstance(found, Extension)]
-    targets = _read_each(tree, "CMakeLists.txt", read_cmake)
-    declared += _read_each(tree, "build.toml", read_kernel_builder)
+    targets = _read_each(tree, "CMakeLists.txt", read_cmake, memo)
+    declared += _read_each(tree, "build.toml", read_kernel_builder, memo)
     extensions = [each for each in declared if each.sources] or _as_modules(targets, declared)
     file_flags = _forced_includes(tree, extensions) | file_flags
     pin, pin_source = _pin(tree, declared + targets, file_flags)
@@ -74,21 +82,32 @@ def _read(tree: ProjectFiles, file_flags: dict[str, tuple[str, ...]]) -> BuildIn
         scripts=tuple(tree.scripts),
         setups=tuple(found for found in in_setup if isinstance(found, SetupArguments)),
         files=tuple(sorted(tree.sources)),
+        readings=memo,
     )
 
 
 def _read_each(
-    tree: ProjectFiles, name: str, read: Callable[[ProjectFiles, str], list[_Found]]
+    tree: ProjectFiles, name: str, read: Callable[[ProjectFiles, str], list[_Found]], memo: _Memo
 ) -> list[_Found]:
     """Reads the scripts of that name in and above the sources' folders, outermost first."""
     found = []
     for folder in sorted(tree.folders):
         script = posixpath.join(folder, name)
-        if script not in tree.scripts and tree.script(script) is not None:
+        if script in tree.scripts or tree.script(script) is None:
+            continue
+        # An earlier result holds if it saw the same sources, and the same text in each file.
+        earlier = memo.setdefault((script, tree.sources, tree.gone), [])
+        known = (
+            x for texts, x in earlier if all(tree.script(path) == texts[path] for path in texts)
+        )
+        if (result := next(known, None)) is None:
+            own = ProjectFiles(tree.workspace, tree.sources, tree.gone)
             try:
-                found += read(tree, script)
+                result = read(own, script)
             except Exception:  # No script, however odd, may stop a port.
-                continue
+                result = []
+            earlier.append(({path: tree.script(path) for path in (script, *own.scripts)}, result))
+        found += result
     return found
 
 

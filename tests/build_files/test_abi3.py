@@ -42,6 +42,7 @@ def test_a_module_stub_is_no_obstacle(tmp_path, setup):
         ({"a.cpp": LEGACY + STUB + "auto x = PyList_GET_ITEM(l, 0);"}, "uses PyList_GET_ITEM"),
         ({"a.cpp": LEGACY + "#include <nanobind/nanobind.h>"}, "nanobind"),
         ({"setup.py": PLAIN + 'CppExtension("fast", ["fast.pyx"])'}, "not known to be free"),
+        ({"setup.py": SETUP.format("", ', cmdclass={"bdist_wheel": Own}')}, "command of its own"),
         ({"pkg/load.py": 'name = "_C" + get_config_var("EXT_SUFFIX")'}, "pkg/load.py looks"),
     ],
 )

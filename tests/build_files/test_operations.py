@@ -44,6 +44,11 @@ SETUPS = {
         modules.append(CppExtension(name="main", sources=sources, define_macros=macros))
         setup(ext_modules=modules)
     """,
+    "patterns": f"""\
+        sources = [f"src/{{name}}.cpp" for name in ("a", "b")]
+        sources += glob("src/cuda/?.cu") if CUDA else []
+        setup(ext_modules=[CppExtension("main", sources, define_macros=[("A", 1)]), {OTHER}])
+    """,
     "function": f"""\
         def extension():
             here = Path.cwd()
@@ -170,6 +175,12 @@ def test_a_kernel_does_not_move_to_where_it_would_always_be_built(tmp_path, kind
     obstacle = MoveSource(project.build, "src/cuda/k.cu", other).obstacle(project.workspace)
     assert "when src/cuda/k.cu is to be built" in obstacle.why
     assert project.workspace.edited == []
+
+
+def test_a_deleted_file_that_the_script_would_still_name_is_filtered_out(tmp_path):
+    root = project_of(tmp_path, "patterns")
+    edit(root, lambda build, _: RemoveSource(build, "src/a.cpp"), deleted=["src/a.cpp"])
+    assert built(root)["main"][0] == {"b.cpp", "k.cu"}
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -224,6 +224,19 @@ def test_response_files_and_forced_includes_are_read(tmp_path):
     assert build.file_flags == (("a.cu", (*flags, "-includevector")),)
 
 
+def test_a_module_that_setup_py_loads_from_its_file_is_read(tmp_path):
+    setup = """
+        import importlib.util
+        spec = importlib.util.spec_from_file_location("settings", "pkg/settings.py")
+        module = importlib.util.module_from_spec(spec)
+        CppExtension("_C", module.settings().sources)
+    """
+    helper = "from types import SimpleNamespace\ndef settings():\n"
+    helper += '    return SimpleNamespace(sources=["a.cpp"])\n'
+    make_project(tmp_path, {"a.cpp": "", "setup.py": setup, "pkg/settings.py": helper})
+    assert read_build(Workspace(tmp_path), ["a.cpp"], None).extension_of("a.cpp").name == "_C"
+
+
 def test_a_forced_include_of_setup_py_is_read(tmp_path):
     call = 'CppExtension("_C", ["a.cpp"], extra_compile_args=["-include", "first.h"])'
     make_project(tmp_path, {"a.cpp": "", "first.h": "", "setup.py": call})

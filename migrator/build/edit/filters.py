@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from migrator.build.edit.cmake_script import CMakeFile, editing_cmake
 from migrator.build.edit.setup_script import (
     argument,
+    at_line_of,
     declaring_scripts,
     editing,
     extension_calls,
@@ -29,8 +30,8 @@ def filter_out(workspace: Workspace, library: Extension, paths: Sequence[str]) -
             with editing(workspace, script) as file:
                 for call in extension_calls(file, [library]):
                     sources = sources_argument(file, call)
-                    endings = endings_tuple(library, paths)
-                    file.replace(sources, filtered(file, sources, endings, keep=False))
+                    kept = filtered(file, sources, f"not {ends_like(library, paths)}")
+                    file.replace(sources, at_line_of(file, sources, kept))
             continue
         with editing_cmake(workspace, script) as cmake:
             for declaration in cmake.declarations([library]):
@@ -44,15 +45,21 @@ def sources_argument(file: PythonFile, call: ast.Call) -> ast.expr:
     raise CannotPort(f"{file.path}:{call.lineno} does not name its sources")
 
 
-def filtered(file: PythonFile, sources: ast.expr, endings: str, *, keep: bool) -> str:
-    """A comprehension that keeps, or leaves out, the sources with one of the endings."""
-    test = f'{"" if keep else "not "}str(path).replace("\\\\", "/").endswith({endings})'
+def filtered(file: PythonFile, sources: ast.expr, test: str) -> str:
+    """A comprehension that keeps the sources for which the test of `path` holds."""
     return f"[path for path in {operand(file, sources)} if {test}]"
 
 
-def endings_tuple(library: Extension, paths: Iterable[str]) -> str:
+def ends_like(library: Extension, paths: Iterable[str], indent: str = "") -> str:
+    """A test of whether `path` names one of the files. With an indent, each gets a line."""
     quoted = [json.dumps(ending, ensure_ascii=False) for ending in _endings(library, paths)]
-    return quoted[0] if len(quoted) == 1 else f"({', '.join(quoted)})"
+    if len(quoted) == 1:
+        endings = quoted[0]
+    elif indent:
+        endings = "(\n" + "".join(f"{indent * 2}{ending},\n" for ending in quoted) + f"{indent})"
+    else:
+        endings = f"({', '.join(quoted)})"
+    return f'str(path).replace("\\\\", "/").endswith({endings})'
 
 
 def endings_regex(library: Extension, paths: Iterable[str]) -> str:

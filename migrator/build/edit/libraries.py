@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from migrator.build.edit.cmake_lists import CMakeLists
 from migrator.build.edit.cmake_script import CMakeFile, editing_cmake
 from migrator.build.edit.filters import (
     endings_regex,
-    endings_tuple,
+    ends_like,
     exclude_from_variables,
     filtered,
     gives_sources,
@@ -22,6 +23,8 @@ from migrator.build.edit.operation import BuildEdit, Way, current
 from migrator.build.edit.python_lists import PythonLists
 from migrator.build.edit.setup_script import (
     argument,
+    at_line_of,
+    dedented,
     define_constant,
     editing,
     extension_calls,
@@ -90,11 +93,11 @@ class AddLibrary(BuildEdit):
         return model
 
     def _in_python(self, workspace: Workspace) -> None:
-        model, constants = self._model(workspace), {}
+        model, definitions = self._model(workspace), {}
         with editing(workspace, self.script) as file:
-            stem = re.sub(r"\W", "_", self.name.rpartition(".")[2]).strip("_").upper()
-            listing = unused_name(file.text, f"{stem}_SOURCES")
-            collected = unused_name(file.text, f"{stem.lower()}_extensions")
+            stem = re.sub(r"\W", "_", self.name.rpartition(".")[2]).strip("_").lower()
+            test = unused_name(file.text, f"is_{stem}_source")
+            collected = unused_name(file.text, f"{stem}_extensions")
             for call in extension_calls(file, [model]):
                 sources = sources_argument(file, call)
                 if own := self._literal_entries(file, sources, model):
@@ -103,15 +106,17 @@ class AddLibrary(BuildEdit):
                     for element in own:
                         file.drop(sources, element)
                 else:
-                    constants[listing] = endings_tuple(model, self.sources)
-                    moved = filtered(file, sources, listing, keep=True)
-                    file.replace(sources, filtered(file, sources, listing, keep=False))
+                    body = ends_like(model, self.sources, indent="    ")
+                    definitions[test] = f"\ndef {test}(path):\n    return {body}\n"
+                    moved = filtered(file, sources, f"{test}(path)")
+                    kept = filtered(file, sources, f"not {test}(path)")
+                    file.replace(sources, at_line_of(file, sources, kept))
                 if _declare_beside(file, call, self._copy_of(file, call, moved), collected):
-                    constants[collected] = "[]"
-        if collected in constants:
+                    definitions[collected] = f"{collected} = []"
+        if collected in definitions:
             _pass_to_setup(workspace, self.script, collected)
-        for name, value in constants.items():
-            define_constant(workspace, self.script, name, f"{name} = {value}")
+        for name, code in definitions.items():
+            define_constant(workspace, self.script, name, code)
 
     def _literal_entries(
         self, file: PythonFile, sources: ast.expr, model: Extension
@@ -126,11 +131,11 @@ class AddLibrary(BuildEdit):
         """The call's text with the new name and sources, indented for the start of a line."""
         name = argument(file, call, "name")
         replaced = {name: f'"{self.name}"', sources_argument(file, call): sources}
-        parts = [replaced.get(value) or file.source(value) for value in call.args]
+        parts = [replaced.get(value) or dedented(file, value) for value in call.args]
         for given in call.keywords:
-            value = replaced.get(given.value) or file.source(given.value)
+            value = replaced.get(given.value) or dedented(file, given.value)
             parts.append(f"{given.arg}={value}" if given.arg else f"**{value}")
-        lines = "".join(f"    {part},\n" for part in parts)
+        lines = "".join(textwrap.indent(f"{part},\n", "    ") for part in parts)
         return f"{file.source(call.func)}(\n{lines})"
 
     def _in_cmake(self, workspace: Workspace) -> None:
@@ -187,7 +192,7 @@ def _declare_beside(file: PythonFile, call: ast.Call, new_call: str, collected: 
     parent = file.parents[call]
     statement = next(node for node in file.ancestors(call) if isinstance(node, ast.stmt))
     if isinstance(parent, ast.List | ast.Tuple):
-        file.add(parent, new_call.replace("\n", f"\n{file.indent(call)}"), after=call)
+        file.add(parent, at_line_of(file, call, new_call), after=call)
         return False
     if isinstance(parent, ast.Call) and dotted(parent.func).endswith(".append"):
         file.insert_after(statement, f"{dotted(parent.func)}({new_call})")
@@ -202,4 +207,6 @@ def _pass_to_setup(workspace: Workspace, script: str, collected: str) -> None:
         if not any(given):
             raise CannotPort(f"{script} does not name its `ext_modules`")
         for modules in filter(None, given):
-            file.replace(modules, f"[*{operand(file, modules)}, *{collected}]")
+            file.replace(
+                modules, at_line_of(file, modules, f"[*{operand(file, modules)}, *{collected}]")
+            )

@@ -13,6 +13,7 @@ from migrator.core.errors import CannotPort
 from migrator.core.workspace import Workspace, as_bytes
 from migrator.python.editing import PythonFile, dotted, keyword
 
+_SELF_CONTAINED = ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.List | ast.ListComp
 _Import = ast.Import | ast.ImportFrom
 # The parameters of setuptools' `Extension` that may be given by position.
 _POSITIONAL = ("name", "sources", "include_dirs", "define_macros")
@@ -80,20 +81,29 @@ def append_to_argument(file: PythonFile, call: ast.Call, name: str, item: str) -
         file.add(value, item)
     elif isinstance(value, ast.Constant):
         file.replace(value, f"[{item}]")
-    elif _may_be_none(file, value):
-        file.replace(value, f"[*({operand(file, value)} or []), {item}]")
     else:
-        file.replace(value, f"[*{operand(file, value)}, {item}]")
+        own = operand(file, value)
+        own = f"({own} or [])" if name != "sources" and _may_be_none(file, value) else own
+        file.replace(value, at_line_of(file, value, f"[*{own}, {item}]"))
 
 
 def operand(file: PythonFile, value: ast.expr) -> str:
     """The expression's text, in parentheses if an operator next to it could split it."""
-    is_whole = isinstance(value, ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.List)
-    return (
-        file.source(value)
-        if is_whole or isinstance(value, ast.ListComp)
-        else f"({file.source(value)})"
-    )
+    text = dedented(file, value)
+    return text if isinstance(value, _SELF_CONTAINED) else f"({text})"
+
+
+def dedented(file: PythonFile, value: ast.expr) -> str:
+    """The expression's text, indented as if its first line began at the margin."""
+    text = file.source(value)
+    has_long_string = '"""' in text or "'''" in text
+    return text if has_long_string else text.replace(f"\n{file.indent(value)}", "\n")
+
+
+def at_line_of(file: PythonFile, node: ast.expr, code: str) -> str:
+    """Indent code for the line of the node. `PythonFile` adds the statement's own indentation."""
+    statement = next(parent for parent in file.ancestors(node) if isinstance(parent, ast.stmt))
+    return code.replace("\n", "\n" + file.indent(node).removeprefix(file.indent(statement)))
 
 
 def _may_be_none(file: PythonFile, value: ast.expr) -> bool:
@@ -125,6 +135,7 @@ def define_constant(
     lines = workspace.read(script).split("\n")
     above = [""] if imports else []
     below = [""] if lines[line].strip() else []
+    code = code.removesuffix("\n") if lines[line : line + 2] == ["", ""] else code
     lines[line:line] = [*above, as_bytes(code), *below]
     if needs and f"import {needs}" not in map(ast.unparse, imports):
         at, text = _place_of_import(imports, needs) if imports else (line, f"import {needs}\n")

@@ -13,7 +13,7 @@ from typing import Any
 from migrator.build.edit.cmake_lists import CMakeLists
 from migrator.build.edit.cmake_script import as_argument, editing_cmake
 from migrator.build.edit.entries import Entry, additions, kind_of
-from migrator.build.edit.filters import filter_out
+from migrator.build.edit.filters import ends_like, filter_out, sources_argument
 from migrator.build.edit.kernel_builder import TomlLists
 from migrator.build.edit.operation import BuildEdit, Way, current, no_edit
 from migrator.build.edit.python_lists import PythonLists
@@ -22,6 +22,7 @@ from migrator.build.edit.setup_script import (
     declaring_scripts,
     editing,
     extension_calls,
+    operand,
 )
 from migrator.build.edit.toml_file import editing_toml
 from migrator.build.info import BuildInfo, Extension, is_kernel_builder, is_python
@@ -58,8 +59,10 @@ class AddSource(BuildEdit):
                     for model in lists.entries:
                         if self.beside in model.paths and model.can_name(self.path):
                             lists.add(self.path, model)
-        for library in self._lacking(workspace):
-            _append(workspace, current(read_again(self.build, workspace), library), self.path)
+        for key in [library.key for library in self._lacking(workspace)]:
+            # One call may declare several libraries, so an earlier edit may have served this one.
+            for library in (x for x in self._lacking(workspace) if x.key == key):
+                _append(workspace, library, self.path, self.beside)
 
     def _lacking(self, workspace: Workspace) -> list[Extension]:
         builders = read_again(self.build, workspace).builders_of(self.beside)
@@ -91,13 +94,19 @@ class RemoveSource(BuildEdit):
     def _remove(self, workspace: Workspace) -> None:
         for script in self.build.scripts:
             _drop_entries(workspace, script, self.build, [self.path])
-        while libraries := read_again(self.build, workspace).builders_of(self.path):
+        while libraries := self._builders(workspace):
             filter_out(workspace, libraries[0], [self.path])
-            if libraries[0].key in homes(read_again(self.build, workspace), self.path):
+            if libraries[0].key in (library.key for library in self._builders(workspace)):
                 return
+
+    def _builders(self, workspace: Workspace) -> list[Extension]:
+        """No glob finds a deleted file, but a script may still spell its name."""
+        return read_again(self.build, workspace, deleted=[self.path]).builders_of(self.path)
 
     def check(self, before: BuildInfo, after: BuildInfo, workspace: Workspace) -> None:
         require_homes(before, after, {self.path: set()})
+        for library in self._builders(workspace):
+            raise CannotPort(f"{library.script} would still name {self.path}")
         for library in before.libraries:
             current(after, library)
 
@@ -238,16 +247,21 @@ def _drop_entries(
                     lists.drop(listed)
 
 
-def _append(workspace: Workspace, library: Extension, path: str) -> None:
-    """Name the file in the library's own call. It is then always built, which suits host code."""
-    if kind_of(path) != "host":
+def _append(workspace: Workspace, library: Extension, path: str, beside: str = "") -> None:
+    """Name the file in the library's own call. Only Python can tie it to the file `beside`."""
+    is_tied = bool(beside) and is_python(library.script)
+    if kind_of(path) != "host" and not is_tied:
         raise CannotPort(f"{library.script} has no list that shows when {path} is to be built")
     name = posixpath.relpath(path, posixpath.dirname(library.script) or ".")
     for script in declaring_scripts([library]):
         if is_python(script):
             with editing(workspace, script) as file:
                 for call in extension_calls(file, [library]):
-                    append_to_argument(file, call, "sources", json.dumps(name, ensure_ascii=False))
+                    item = json.dumps(name, ensure_ascii=False)
+                    if is_tied:
+                        sources = operand(file, sources_argument(file, call))
+                        item = f"*({item} for path in {sources} if {ends_like(library, [beside])})"
+                    append_to_argument(file, call, "sources", item)
         else:
             with editing_cmake(workspace, script) as cmake:
                 for command in cmake.declarations([library]):

@@ -13,6 +13,7 @@ from migrator.build.info import ScriptPlace
 from migrator.build.scripts.library import CONSTANTS, PATH_ATTRIBUTES, Library
 from migrator.build.scripts.values import (
     UNKNOWN,
+    Namespace,
     Ref,
     Value,
     as_text,
@@ -199,6 +200,8 @@ class Expressions:
                         owner[key] = either(owner.get(key, value), value)
 
     def _attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner, Namespace):
+            return owner.names.get(name, UNKNOWN)
         if isinstance(owner, Ref):
             return self.named(f"{owner.name}.{name}")
         if isinstance(owner, PurePosixPath) and name in PATH_ATTRIBUTES:
@@ -262,7 +265,7 @@ class Expressions:
         return either(
             *(
                 self.library.method(owner, name, args, keywords)
-                if is_known(owner)
+                if is_known(owner) and not isinstance(owner, Namespace)
                 else self.call(self._attribute(owner, name), args, keywords)
                 for owner in options(self.value(node.func.value, scope))
             )

@@ -20,10 +20,13 @@ from migrator.build.scripts.tree import absolute
 from migrator.build.scripts.values import (
     MAX_LENGTH,
     UNKNOWN,
+    Namespace,
     Ref,
     Value,
+    as_text,
     either,
     items,
+    lift,
     options,
     truth,
 )
@@ -93,6 +96,10 @@ class Script(Expressions):
                 self._block(module.body, self._modules[path])
         return self._modules[path]
 
+    def _module_in_file(self, file: Value) -> Value:
+        path = self.library.tree.inside(as_text(file), self.library.folder)
+        return Namespace(self._module(path, path).names) if path else UNKNOWN
+
     def _call_one(self, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
         if isinstance(callee, Function):
             return self._enter(callee, args, keywords)
@@ -101,6 +108,12 @@ class Script(Expressions):
         if callee.last == "setup" or is_extension_class(callee.last):
             self.declared.append(Declared(callee.last, args, keywords, self.site))
             return UNKNOWN
+        if callee.name in ("types.SimpleNamespace", "argparse.Namespace"):
+            return Namespace(keywords)
+        if callee.name == "importlib.util.spec_from_file_location" and len(args) == 2:
+            return lift(self._module_in_file, args[1])
+        if callee.name == "importlib.util.module_from_spec" and args:
+            return args[0]
         if callee.name in ("map", "filter") and len(args) == 2:
             pairs = [(item, self.call(args[0], [item], {})) for item in items(args[1])]
             if callee.name == "map":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 from migrator.core.errors import MigrateError
 from migrator.core.workspace import Workspace, readable
@@ -18,15 +18,18 @@ ROOT = "/<project>"
 class ProjectFiles:
     """Scripts work with absolute paths below `ROOT`. Globs see only the known sources."""
 
-    def __init__(self, workspace: Workspace, sources: Sequence[str]) -> None:
+    def __init__(
+        self, workspace: Workspace, sources: Collection[str], gone: frozenset[str] = frozenset()
+    ) -> None:
         self.workspace = workspace
-        self.sources = frozenset(sources)
+        self.sources = frozenset(sources) | gone
+        self.gone = gone  # deleted sources, which a script may name and no glob finds
         self.folders = {""}
         for source in sources:
             while (source := posixpath.dirname(source)) not in self.folders:
                 self.folders.add(source)
         self.scripts: dict[str, None] = {}
-        self._entries = sorted(f"{ROOT}/{each}" for each in self.sources | self.folders if each)
+        self._entries = sorted(f"{ROOT}/{x}" for x in (self.sources - gone) | self.folders if x)
 
     def script(self, path: str) -> str | None:
         """A build file's text, or None where it is missing or unreadable."""

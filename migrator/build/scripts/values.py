@@ -37,6 +37,13 @@ class Ref:
 
 
 @dataclass(frozen=True, eq=False)
+class Namespace:
+    """A `SimpleNamespace`, or a module that the script loads from a file."""
+
+    names: dict[str, Value]
+
+
+@dataclass(frozen=True, eq=False)
 class Either:
     options: tuple[Value, ...]
 

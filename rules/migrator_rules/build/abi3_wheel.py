@@ -87,6 +87,8 @@ def _ties_to_one_python(port: Port, libraries: list[Extension]) -> Iterator[str]
     is_unknown = (port.build.unread and is_python(script)) or any(x.foreign for x in libraries)
     if is_unknown or "cythonize" in workspace.read(script):
         yield f"{script} also builds sources that are not known to be free of Python"
+    if re.search(r"[\"']bdist_wheel[\"']\s*:\s*[A-Za-z_]", workspace.read(script)):
+        yield f"{script} has a `bdist_wheel` command of its own, which may name the wheel"
     for path in (path for library in libraries for path in compiled_sources(library)):
         if path in port.keeps_pybind:
             yield f"{path} keeps its pybind11 module"

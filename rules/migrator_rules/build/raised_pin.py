@@ -20,7 +20,7 @@ from migrator.api.build import PIN_MACRO, RaisePin
 from migrator_rules.build.state import place_of
 
 
-@on_project(Phase.BUILD)
+@on_project(Phase.INCLUDES)  # The other build rules need to see the new pin.
 def raise_pin(port: Port) -> Iterator[Finding | Operation]:
     old, new = port.build.pin, floor_of(port.project, "cpu").release
     scripts = {script: port.workspace.read(script) for script in port.build.scripts}

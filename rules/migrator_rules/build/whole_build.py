@@ -38,20 +38,26 @@ def pin_every_library(port: Port) -> Iterator[Finding | Operation]:
     for library in build_now(port).libraries:
         if not is_kernel_builder(library.script):
             by_call[library.sites].append(library)
+    by_script: dict[tuple[str, Release], list[list[Extension]]] = defaultdict(list)
     for libraries in by_call.values():
-        if any(_has_legacy(port, x) for x in libraries) or not any(
-            _wants_pin(port, x) for x in libraries
+        if any(_wants_pin(port, x) for x in libraries) and not any(
+            _has_legacy(port, x) for x in libraries
         ):
-            continue
-        floor = min(library_floor(port, x) for x in libraries if compiled_sources(x))
-        edit = DefineMacro(port.build, tuple(libraries), PIN_MACRO, floor.pin, _comment(floor))
-        site = libraries[0].sites[0]
-        line = port.workspace.read(site.script).split("\n")[site.first - 1]
-        yield from propose(port, edit, line.strip(), "each source pins itself")
+            floor = min(library_floor(port, x) for x in libraries if compiled_sources(x))
+            by_script[libraries[0].script, floor].append(libraries)
+    for (_, floor), calls in by_script.items():
+        # One edit for all of a script's calls costs one reading of the build.
+        together = _pin([library for libraries in calls for library in libraries], floor, port)
+        is_possible = together.obstacle(port.workspace) is None
+        for edit in [together] if is_possible else [_pin(x, floor, port) for x in calls]:
+            site = edit.libraries[0].sites[0]
+            line = port.workspace.read(site.script).split("\n")[site.first - 1]
+            yield from propose(port, edit, line.strip(), "each source pins itself")
 
 
-def _comment(floor: Release) -> str:
-    return f"The stable ABI of torch {floor}: a build loads on that release and on later ones."
+def _pin(libraries: list[Extension], floor: Release, port: Port) -> DefineMacro:
+    comment = f"The stable ABI of torch {floor}: a build loads on that release and on later ones."
+    return DefineMacro(port.build, tuple(libraries), PIN_MACRO, floor.pin, comment)
 
 
 def _has_legacy(port: Port, library: Extension) -> bool:
