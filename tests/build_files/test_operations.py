@@ -262,14 +262,23 @@ def test_python_in_a_package_that_is_not_installed_is_refused(tmp_path):
         edit(tmp_path, lambda build, named: ShipFile(build, named["main"], "pkg/new.py"))
 
 
-@pytest.mark.parametrize(("path", "line"), [("demo/new.py", False), ("py/new.py", True)])
-def test_cmake_installs_what_scikit_build_does_not(tmp_path, path, line):
+def test_scikit_build_installs_its_package_by_itself(tmp_path):
     backend = '[build-system]\nbuild-backend = "scikit_build_core.build"\n'
     root = make_project(project_of(tmp_path, "cmake-lists"), {"pyproject.toml": PROJECT + backend})
-    edit(root, lambda build, named: ShipFile(build, named["main"], path))
-    assert (
-        f"install(FILES {path} DESTINATION pkg)" in (root / "CMakeLists.txt").read_text()
-    ) == line
+    edit(root, lambda build, named: ShipFile(build, named["main"], "demo/new.py"))
+    assert "new.py" not in (root / "CMakeLists.txt").read_text()
+
+
+@needs_cmake
+def test_cmake_puts_python_beside_the_library(tmp_path):
+    head = "cmake_minimum_required(VERSION 3.18)\nproject(demo CXX)\n"
+    script = head + dedent(CMAKES["cmake-lists"]) + CMAKE_TAIL
+    make_project(tmp_path, SOURCES | {"CMakeLists.txt": script, "my py/new.py": ""})
+    edit(tmp_path, lambda build, named: ShipFile(build, named["main"], "my py/new.py"))
+    for step in (["-B", "out"], ["--build", "out"], ["--install", "out", "--prefix", "site"]):
+        run(["cmake", *step], cwd=tmp_path)
+    assert (tmp_path / "out/new.py").exists()
+    assert (tmp_path / "site/pkg/new.py").exists()
 
 
 DARWIN = 'sys_platform == "darwin"'

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from migrator.build.distribution import Distribution, distribution_folder, read_toml
-from migrator.build.edit.cmake_script import CMakeFile, as_argument, editing_cmake
+from migrator.build.edit.cmake_script import editing_cmake
 from migrator.build.edit.operation import BuildEdit, Way, current, no_edit
 from migrator.build.edit.setup_script import append_to_argument, editing, setup_calls
 from migrator.build.edit.toml_file import editing_toml
@@ -18,6 +18,9 @@ from migrator.build.scripts.kernel_builder import files_by_backend
 from migrator.core.errors import CannotPort
 from migrator.core.workspace import Workspace, as_bytes
 
+_COPY = """\
+add_custom_command(TARGET {target} POST_BUILD COMMAND ${{CMAKE_COMMAND}} -E copy_if_different
+  {file} $<TARGET_FILE_DIR:{target}>)"""
 _HEADER_LINE = re.compile(r"include \S+\.h")
 
 
@@ -121,17 +124,23 @@ class ShipFile(BuildEdit):
                     append_to_argument(file, call, "py_modules", f'"{module}"')
 
     def _install_with_cmake(self, workspace: Workspace) -> None:
-        """The file goes where the library goes."""
+        """The file goes where the library goes: in the build folder, and when installed."""
         library = current(read_again(self.build, workspace), self.library)
         with editing_cmake(workspace, self.script) as file:
             for declaration in file.declarations([library]):
+                target = file.source(declaration.arguments[0])
+                file.insert_after(declaration, _COPY.format(target=target, file=self._cmake_path))
                 for command in file.commands_on(declaration):
                     words = [file.source(argument) for argument in command.arguments]
                     if command.name == "install" and "DESTINATION" in words:
                         start = words.index("LIBRARY") if "LIBRARY" in words else 0
                         folder = words[words.index("DESTINATION", start) + 1]
-                        name = as_argument(self._relative_name)
-                        file.insert_after(command, f"install(FILES {name} DESTINATION {folder})")
+                        line = f"install(FILES {self._cmake_path} DESTINATION {folder})"
+                        file.insert_after(command, line)
+
+    @property
+    def _cmake_path(self) -> str:
+        return f'"${{CMAKE_CURRENT_LIST_DIR}}/{self._relative_name}"'
 
     @property
     def _relative_name(self) -> str:
@@ -140,8 +149,4 @@ class ShipFile(BuildEdit):
     def _cmake_installs(self, workspace: Workspace) -> bool:
         if is_python(self.script):
             return False
-        file = CMakeFile(workspace, self.script)
-        installs = (command for command in file.commands if command.name == "install")
-        return any(
-            as_argument(self._relative_name) in map(file.source, x.arguments) for x in installs
-        )
+        return as_bytes(self._cmake_path) in workspace.read(self.script)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import posixpath
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -29,6 +30,7 @@ from migrator.build.info import BuildInfo, Extension, is_kernel_builder, is_pyth
 from migrator.build.reading import read_again
 from migrator.core.errors import CannotPort
 from migrator.core.workspace import Workspace
+from migrator.python.editing import PythonFile
 
 _TOP_SCRIPTS = ("setup.py", "CMakeLists.txt", "build.toml")  # they name files from their folder
 _Homes = set[tuple[str, str]]  # the keys of libraries
@@ -259,13 +261,23 @@ def _append(workspace: Workspace, library: Extension, path: str, beside: str = "
                 for call in extension_calls(file, [library]):
                     item = json.dumps(name, ensure_ascii=False)
                     if is_tied:
-                        sources = operand(file, sources_argument(file, call))
+                        sources = _own_sources(file, sources_argument(file, call))
                         item = f"*({item} for path in {sources} if {ends_like(library, [beside])})"
                     append_to_argument(file, call, "sources", item)
         else:
             with editing_cmake(workspace, script) as cmake:
                 for command in cmake.declarations([library]):
                     cmake.add_argument(command.arguments[-1], as_argument(name))
+
+
+def _own_sources(file: PythonFile, sources: ast.expr) -> str:
+    """The script's own expression for the sources, without the files that were tied to them."""
+    match sources:
+        case ast.List([ast.Starred(own), *rest]) if all(
+            isinstance(getattr(item, "value", None), ast.GeneratorExp) for item in rest
+        ):
+            return operand(file, own)
+    return operand(file, sources)
 
 
 def _script_of(build: BuildInfo, path: str) -> str:

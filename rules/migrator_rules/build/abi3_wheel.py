@@ -54,7 +54,8 @@ _PYTHON_API = re.compile(r"_?Py([A-Z]\w*|_\w+)")
 _LIMITED_MACROS = re.compile(
     r"Py(Object|MethodDef|CFunction|TypeObject|MODINIT_FUNC|Init_\w*)|PyModuleDef(_HEAD_INIT|_Slot)?"
     r"|PyModule_Create|Py_(X?(INC|DEC)REF|CLEAR|TYPE|RETURN_\w+|None|True|False|LIMITED_API|ssize_t)"
-    r"|Py_(mod_exec|file_input|eval_input)|Py(Tuple|List|Dict|Long|Float|Bool|Unicode)_Check(Exact)?"
+    r"|Py_(mod_exec|file_input|eval_input)|PyThreadState|PyGILState_STATE"
+    r"|Py(Tuple|List|Dict|Long|Float|Bool|Unicode)_Check(Exact)?"
 )
 _TIED_TO_SUFFIX = re.compile(r"EXT_SUFFIX|\.cpython-")
 _NOT_INSTALLED = re.compile(r"(^|/)(tests?|examples?|bench(marks?)?|docs?|tools|scripts)/")
