@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
+import time
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from functools import cached_property
 from typing import TypeVar
 
 from migrator.core.errors import MigrateError
 from migrator.core.release import Release
 from migrator.core.workspace import Workspace, as_bytes
-from migrator.cpp.lex.source import lex
-from migrator.cpp.parse import preludes
+from migrator.cpp.lex.source import lex_directives
+from migrator.cpp.parse import dialect, preludes
 from migrator.cpp.parse.job import Job
 from migrator.cpp.parse.pch import Precompiled, ensure_sound
-from migrator.cpp.parse.toolchain import CUDA_DEFINES, Toolchain
+from migrator.cpp.parse.toolchain import Toolchain
 from migrator.cpp.parse.workers import Failure, Workers
+from migrator.engine.compose.composer import MAX_NESTING
+from migrator.engine.reading import flags as parse_flags
+from migrator.engine.reading.header_search import Headers, HeaderSearch, first_lacking
+from migrator.engine.reading.project_index import ProjectIndex
+from migrator.engine.reading.vendors import Vendors
 from migrator.engine.result_cache import Remembered, trim
 from migrator.metal.files import shader_files
-from migrator.model.file_flags import macro_flags
 from migrator.model.files import language_of
-from migrator.model.includes import includes_in, is_pybind_header
+from migrator.model.includes import is_pybind_header
 from migrator.model.project import UNFINISHED, Project
 
-MAX_NESTING = 200
+__all__ = ["MAX_NESTING", "Parser"]
+
 _R = TypeVar("_R")
-_FOLDER_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
-_WITH_VALUE = (*_FOLDER_FLAGS, "-include", "-D", "-U")
+_SHORTEST_ESTIMATE = 10  # seconds
 
 
 class Parser:
@@ -40,75 +46,80 @@ class Parser:
         self._project, self._toolchain, self._workers = project, toolchain, workers
         self._progress = progress
         self._own = frozenset(project.code)
-        self._file_flags = dict(project.build.file_flags)
         self._sound: set[Precompiled] = set()
+        self._search = HeaderSearch(project, toolchain)
+        self._vendors = Vendors(project, self._search)
+        self._index = ProjectIndex(project, self._vendors)
+
+    @cached_property
+    def _shaders(self) -> dict[str, str]:
+        return shader_files(self._project)
 
     def job(self, workspace: Workspace, path: str, target: Release, *, stable: bool) -> Job:
         """Raises `MigrateError` if the source or one of its headers cannot be read."""
         project, language = self._project, language_of(path)
-        closure = project.includes.closure(workspace, path)
-        texts = {file: self._text(workspace, file, path) for file in closure}
-        editable = tuple(file for file in texts if file in self._own)
+        headers = self._search.headers_of(workspace, path)
+        texts = self._texts(workspace, headers)
+        own = {file: text for file, text in texts.items() if file in self._own}
+        tested = {name for text in own.values() for name in dialect.identity_macros_in(text)}
+        flags = [*dialect.compiler_macros(language, tested, self._toolchain.cuda)]
+        flags += parse_flags.parse_flags(project, path, headers.inclusions)
         if not stable:
-            _check_nesting(editable, texts)
-        flags = self._flags(path, closure)
-        undefined = {name for name in CUDA_DEFINES if f"-U{name}" in flags}
-        headers = project.includes.external(workspace, path)
-        extension = project.build.extension_of(path)
-        if "torch/torch.h" in headers and not (extension and extension.script.endswith(".txt")):
-            headers.add("torch/extension.h")  # it does under setuptools, and not under CMake
-        if stable:
-            if not _always_includes_pybind(texts.values()):
-                headers = {name for name in headers if not is_pybind_header(name)}
-            header = preludes.stable_header(self._toolchain, language, headers, undefined, target)
-        else:
-            header = preludes.legacy_header(self._toolchain, language, headers, undefined)
+            flags += parse_flags.implied_flags(language, own, flags)
         if stable or UNFINISHED in texts[path]:
-            flags += _shim_switches(language, [project.text(file) for file in editable])
-        module = extension.name if extension else ""
+            flags += parse_flags.shim_switches(language, map(project.text, own))
+        module = project.module_of(path)
         flags.append(f"-DTORCH_EXTENSION_NAME={module.rpartition('.')[2] or '_C'}")
-        root = project.request.root
-        shaders: dict[str, str] = {}
-        if language == "objective-c++" and not stable:
-            shaders = shader_files(project)
-            flags += _embedded_library_macros(texts.values(), flags)
-        return Job(
-            root,
+        header = self._precompiled(headers, texts, flags, target if stable else None)
+        job = Job(
+            project.request.root,
             path,
             language,
             target,
             module,
             texts,
-            editable,
+            tuple(own),
             header,
             tuple(flags),
-            shaders=shaders,
+            missing=headers.missing,
+        )
+        if stable:
+            return job
+        if error := first_lacking(workspace, headers) or self._vendors.why_unbuildable(path):
+            return dataclasses.replace(job, unbuildable=error)
+        return dataclasses.replace(
+            job,
+            shaders=self._shaders if language == "objective-c++" else {},
+            switches=self._index.switches(path, own, flags),
+            named_elsewhere=self._index.named_elsewhere(own),
         )
 
-    def _flags(self, path: str, closure: Sequence[str]) -> list[str]:
-        project = self._project
-        # A folder that holds a header of this source goes before the guesses for other sources.
-        guessed = sorted(
-            project.includes.guessed,
-            key=lambda folder: (not any(x.startswith(f"{folder}/") for x in closure), folder),
+    def _precompiled(
+        self, headers: Headers, texts: dict[str, str], flags: Sequence[str], pin: Release | None
+    ) -> Precompiled:
+        """The stable header for that pin, or the legacy one."""
+        toolchain, language, names = self._toolchain, language_of(headers.source), headers.external
+        macros = (
+            parse_flags.cuda_prelude_macros(flags, texts.values()) if language == "cuda" else ""
         )
-        flags = [f"-I{folder}" for folder in (*project.includes.folders_of(path), *guessed)]
-        flags += macro_flags(project.build, path)
-        flags += _preprocessor_flags(self._file_flags.get(path, ()))
-        flags += _preprocessor_flags(project.request.flags)
-        flags = [flag for flag in flags if "TORCH_TARGET_VERSION" not in flag]
-        flags = [flag for flag in flags if not flag.startswith("-DTORCH_STABLE_ONLY")]
-        return [_anchored(flag, project.request.root) for flag in flags]
+        if pin:
+            if not _always_includes_pybind(texts.values()):
+                names = {name for name in names if not is_pybind_header(name)}
+            return preludes.stable_header(toolchain, language, names, macros, pin)
+        extension = self._project.build.extension_of(headers.source)
+        if "torch/torch.h" in names and not (extension and extension.script.endswith(".txt")):
+            names.add("torch/extension.h")  # it does under setuptools, and not under CMake
+        return preludes.legacy_header(toolchain, language, names, macros)
 
-    def _text(self, workspace: Workspace, path: str, source: str) -> str:
+    def _texts(self, workspace: Workspace, headers: Headers) -> dict[str, str]:
         """libclang finds a file that exists only in memory by its exact, absolute name alone."""
-        text, root = workspace.read(path), workspace.root
-        for name, quoted in includes_in(text):
-            header = self._project.includes.resolve(workspace, path, name, quoted, source)
-            if header and quoted and not (root / header).exists():
-                absolute = as_bytes(os.path.normpath(root / header))
-                text = text.replace(f'"{as_bytes(name)}"', f'"{absolute}"')
-        return text
+        texts, root = {path: workspace.read(path) for path in headers.files}, workspace.root
+        in_memory = {path for path in texts if not os.path.exists(f"{root}/{path}")}
+        for includer, name, header, _ in headers.inclusions:
+            if header in in_memory:
+                absolute = as_bytes(os.path.normpath(f"{root}/{header}"))
+                texts[includer] = texts[includer].replace(f'"{as_bytes(name)}"', f'"{absolute}"')
+        return texts
 
     def run(
         self,
@@ -117,11 +128,12 @@ class Parser:
         jobs: Sequence[Job],
         is_clean: Callable[[_R], bool],
     ) -> list[_R | Failure]:
+        """`function` must answer a job that is `unbuildable` without a parse."""
         remembered = Remembered(function)
-        recalled = [remembered.recall(job) for job in jobs]
+        recalled = [function(x) if x.unbuildable else remembered.recall(x) for x in jobs]
         fresh = [job for job, result in zip(jobs, recalled, strict=True) if result is None]
-        if len(fresh) < len(jobs):
-            self._progress(f"{verb}: {len(jobs) - len(fresh)} unchanged since an earlier run")
+        if unchanged := sum(not job.unbuildable for job in jobs) - len(fresh):
+            self._progress(f"{verb}: {unchanged} unchanged since an earlier run")
         results = iter(self._run_soundly(verb, remembered, fresh, is_clean))
         if fresh:
             trim()
@@ -135,7 +147,8 @@ class Parser:
         is_clean: Callable[[_R], bool],
     ) -> list[_R | Failure]:
         """A job that fails may be the cache's fault, so its header is checked and it runs again."""
-        self._ensure({job.header for job in jobs if not job.header.is_built()})
+        headers = {job.header for job in jobs}
+        self._ensure({header for header in headers if not header.is_built()})
         results = self._run(verb, function, jobs)
         failed = [i for i, r in enumerate(results) if isinstance(r, Failure) or not is_clean(r)]
         rebuilt = self._ensure({jobs[index].header for index in failed} - self._sound)
@@ -150,9 +163,11 @@ class Parser:
         self, verb: str, function: Callable[[Job], _R], jobs: Sequence[Job]
     ) -> list[_R | Failure]:
         results: dict[int, _R | Failure] = {}
+        start = time.monotonic()
         for index, result in self._workers.run(function, jobs):
             results[index] = result
-            self._progress(f"{verb} {len(results)}/{len(jobs)} {jobs[index].path}")
+            left = _time_left(time.monotonic() - start, len(results), len(jobs))
+            self._progress(f"{verb} {len(results)}/{len(jobs)}{left} {jobs[index].path}")
         return [results[index] for index in range(len(jobs))]
 
     def _ensure(self, headers: set[Precompiled]) -> set[Precompiled]:
@@ -170,48 +185,17 @@ class Parser:
         return rebuilt
 
 
-def _embedded_library_macros(texts: Iterable[str], flags: Sequence[str]) -> list[str]:
-    """kernel-builder defines these for every Metal source."""
-    name = "EMBEDDED_METALLIB_HEADER"
-    if any(name in flag for flag in flags) or not any(name in text for text in texts):
-        return []
-    return [f"-D{name}=<embedded_metallib.h>", "-DEMBEDDED_METALLIB_NAMESPACE=embedded_metallib"]
-
-
 def _always_includes_pybind(texts: Iterable[str]) -> bool:
-    found = (each for text in texts if "pybind11/" in text for each in lex(text).includes)
-    return any(is_pybind_header(each.header) and not each.depth for each in found)
+    found = (x for text in texts if "pybind11/" in text for x in lex_directives(text).includes)
+    return any(is_pybind_header(line.header) and not line.depth for line in found)
 
 
-def _check_nesting(paths: Sequence[str], texts: dict[str, str]) -> None:
-    for path in paths:
-        if max(run.depth for run in lex(texts[path]).runs) > MAX_NESTING:
-            raise MigrateError(
-                f"{path} nests brackets beyond the limit of {MAX_NESTING}; split the expression"
-            )
-
-
-def _shim_switches(language: str, texts: list[str]) -> list[str]:
-    """torch hides its device shims without these. A project that tests the macro decides itself."""
-    if language == "objective-c++":
-        return ["-DUSE_MPS", "-UUSE_CUDA"]  # the build's defines are those of a CUDA build
-    tests = (each for text in texts for each in lex(text).conditions)
-    decides = any(token.text == "USE_CUDA" for each in tests for token in each.run.tokens)
-    return [] if decides and language != "cuda" else ["-DUSE_CUDA"]
-
-
-def _anchored(flag: str, root: Path) -> str:
-    """A folder in a flag is relative to the project."""
-    option = next((each for each in _FOLDER_FLAGS if flag.startswith(each)), "")
-    return f"{option}{root / flag.removeprefix(option)}" if option else flag
-
-
-def _preprocessor_flags(flags: Sequence[str]) -> list[str]:
-    """Other flags would clash with the precompiled header, or belong to another compiler."""
-    kept, words = [], iter(flags)
-    for flag in words:
-        if flag in _WITH_VALUE:
-            flag += next(words, "")
-        if flag.startswith(_WITH_VALUE):
-            kept.append(flag)
-    return kept
+def _time_left(elapsed: float, done: int, total: int) -> str:
+    seconds = elapsed / done * (total - done)
+    if seconds < _SHORTEST_ESTIMATE:
+        return ""
+    return (
+        f" (about {round(seconds / 60)} min left)"
+        if seconds > 90
+        else f" (about {seconds:.0f} s left)"
+    )

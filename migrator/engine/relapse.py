@@ -9,7 +9,8 @@ from migrator.core.finding import Finding
 from migrator.core.outcome import Level, Outcome
 from migrator.core.request import Request
 from migrator.core.span import Span
-from migrator.cpp.lex.tokens import bare_code, without_comments
+from migrator.cpp.lex.conditions import compiled_code
+from migrator.cpp.lex.tokens import without_comments
 from migrator.cpp.parse.toolchain import find_toolchain
 from migrator.cpp.parse.workers import Failure, Workers
 from migrator.engine.compose.includes import legacy_includes
@@ -53,7 +54,9 @@ def _spelled(project: Project, source: str) -> Iterator[Finding]:
         yield from (
             _relapse(path, d.start, f"#include <{d.header}>") for d in legacy_includes(text)
         )
-        yield from (_relapse(path, m.start(), m[0]) for m in LEGACY_CODE.finditer(bare_code(text)))
+        yield from (
+            _relapse(path, m.start(), m[0]) for m in LEGACY_CODE.finditer(compiled_code(text))
+        )
 
 
 def _typed(

@@ -23,13 +23,13 @@ _R = TypeVar("_R")
 
 @dataclasses.dataclass(frozen=True)
 class Remembered(Generic[_R]):
-    """A job's function, which stores its result unless a parse had errors."""
+    """A job's function, which stores its result unless an error in it may pass by itself."""
 
     function: Callable[[Job], _R]
 
     def __call__(self, job: Job) -> _R:
         result = self.function(job)
-        if not job.log.had_errors:
+        if job.log.is_repeatable:
             file = self._file(job)
             draft = file.with_suffix(f".{os.getpid()}")
             with suppress(OSError):  # a full disk only costs time
@@ -41,7 +41,9 @@ class Remembered(Generic[_R]):
 
     def recall(self, job: Job) -> _R | None:
         try:
-            entry = pickle.loads(zlib.decompress(self._file(job).read_bytes()))
+            file = self._file(job)
+            entry = pickle.loads(zlib.decompress(file.read_bytes()))
+            os.utime(file)  # keeps it in the cache
             result: _R = entry.result
             return result if entry.read == _stamps(entry.read) else None
         except (OSError, zlib.error):  # zlib's checksum catches a damaged entry

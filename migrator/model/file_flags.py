@@ -11,6 +11,38 @@ from migrator.build.macros import for_parsing
 from migrator.build.scripts.tree import flag_values, unique
 from migrator.core.request import Request
 
+_WITH_VALUE = ("-isystem", "-iquote", "-idirafter", "-I", "-include", "-D", "-U")
+
+
+def given_flags(request: Request, build: BuildInfo, path: str) -> list[str]:
+    """The preprocessor flags of the file's compile command, then the user's, each as one word.
+
+    Other flags would clash with the precompiled header, or belong to another compiler.
+    """
+    own = next((flags for file, flags in build.file_flags if file == path), ())
+    kept, words = [], iter((*own, *request.flags))
+    for flag in words:
+        if flag in _WITH_VALUE:
+            flag += next(words, "")
+        if flag.startswith(_WITH_VALUE):
+            kept.append(flag)
+    return kept
+
+
+def forced_includes(request: Request, build: BuildInfo, path: str) -> tuple[str, ...]:
+    """The headers of `-include` flags, as the file would name them in an `#include`."""
+    flags = given_flags(request, build, path)
+    names = (
+        _within(request, x.removeprefix("-include")) for x in flags if x.startswith("-include")
+    )
+    folder = posixpath.dirname(path) or "."
+    return tuple(
+        posixpath.relpath(name, folder)
+        if not os.path.isabs(name) and (request.root / name).is_file()
+        else name
+        for name in names
+    )
+
 
 def macro_flags(build: BuildInfo, path: str) -> list[str]:
     own = [each for each in build.extensions if path in each.sources] or build.builders_of(path)

@@ -14,6 +14,7 @@ _VENDORED = re.compile(
     r"(^|/)(third[_-]?party|3rd[_-]?party|vendor(ed)?|extern(al)?|node_modules|site-packages)/",
     re.IGNORECASE,
 )
+_NO_HEADERS_OF_OURS = re.compile(r"(^|/)(\.[^/]+|node_modules|site-packages)/|^(build/lib|dist/)")
 _COPY_MARK = ".migrate-copy"  # in a folder that --out wrote
 _GENERATED = re.compile(r"(^|/)(\.[^/]+|__pycache__|[^/]+\.egg-info)/|^(build|dist)/")
 
@@ -46,6 +47,26 @@ def list_files(root: Path, include: tuple[str, ...], exclude: tuple[str, ...]) -
         files.update(path for path in _walk(root, prune=False) if matches(path, include))
     kept = (path for path in files if not (exclude and matches(path, exclude)))
     return sorted(path for path in kept if not is_code(path) or _is_plain(f"{root}/{path}"))
+
+
+def all_headers(root: Path) -> Iterator[str]:
+    """Every header below the root: vendored, ignored by git, or in a submodule."""
+    for folder, folders, names in os.walk(root):
+        prefix = "" if folder == str(root) else Path(folder).relative_to(root).as_posix() + "/"
+        if _NO_HEADERS_OF_OURS.search(prefix) or {"pyvenv.cfg", _COPY_MARK}.intersection(names):
+            folders.clear()
+        else:
+            folders.sort()
+            yield from (prefix + name for name in sorted(names) if name.endswith(HEADERS))
+
+
+def linked_files(root: Path) -> dict[str, str]:
+    """Each source or header that is a symbolic link, with its target relative to the root."""
+    listed = _from_git(root)
+    paths = filter(is_code, _walk(root, prune=True) if listed is None else listed)
+    links = (x for x in paths if os.path.islink(root / x) and not _VENDORED.search(x))
+    real_root = os.path.realpath(root)
+    return {x: os.path.relpath(os.path.realpath(root / x), real_root) for x in sorted(links)}
 
 
 def _is_plain(file: str) -> bool:

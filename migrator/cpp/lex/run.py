@@ -1,7 +1,7 @@
 """A run of tokens, and the extent of the expressions in it.
 
 libclang's ranges stop short at macros and do not exist inside `#define` bodies, so a node is placed
-from one trusted token (a name or an operator) and the tokens round it.
+from one trusted token (a name or an operator) and the tokens around it.
 """
 
 from __future__ import annotations
@@ -51,7 +51,7 @@ class Run:
                 opened.append(index)
                 self.depth = max(self.depth, len(opened))
             elif token.text in _CLOSERS:
-                # Both arms of an #if may open a bracket that is closed once.
+                # Both branches of an #if may open a bracket that is closed once.
                 for back in range(1, min(len(opened), 3) + 1):
                     if _PAIRS[tokens[opened[-back]].text] == token.text:
                         self.partner[index], self.partner[opened[-back]] = opened[-back], index

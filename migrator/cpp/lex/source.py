@@ -8,7 +8,10 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from migrator.cpp.lex.run import Run
-from migrator.cpp.lex.tokens import Token, tokenize
+from migrator.cpp.lex.tokens import Token, bare_code, tokenize, without_comments
+
+SPACED_LAUNCH = re.compile(r"<<[\s\\]+<|<[\s\\]+<[\s\\]*<|<<<[^;]*>[\s\\]+>")
+_DIRECTIVE_LINE = re.compile(r"^[ \t]*#(?:[^\n\\]++|\\[ \t]*\n?)*+\n?", re.MULTILINE)
 
 
 class Directive(NamedTuple):
@@ -16,7 +19,7 @@ class Directive(NamedTuple):
     start: int
     end: int  # before the newline
     run: Run  # what follows the name; of a #define, only the body
-    depth: int  # the conditionals round it, less an include guard
+    depth: int  # the conditionals around it, less an include guard
     macro: str = ""
     params: tuple[str, ...] = ()
 
@@ -40,13 +43,14 @@ class Branch(NamedTuple):
 
 
 class Source:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, lexed: str | None = None) -> None:
+        """`lexed` is the text with some parts blanked, if only the rest is of interest."""
         self.text = text
         self.comments: list[Token] = []
         code: list[Token] = []
         lines: list[list[Token]] = []
         into, fresh = code, True
-        for token in tokenize(text):
+        for token in tokenize(text if lexed is None else lexed):
             if token.kind == "newline":
                 into, fresh = code, True
             elif token.kind == "comment":
@@ -56,6 +60,8 @@ class Source:
                     lines.append(into := [])
                 into.append(token)
                 fresh = False
+        if SPACED_LAUNCH.search(text):
+            code, lines = _joined_launches(code), list(map(_joined_launches, lines))
         self.code = Run(code)
         lead = _pragma_once_lines(lines)
         guarded = _has_guard(lines[lead:], code)
@@ -107,7 +113,7 @@ class Source:
         return sorted(found, key=lambda branch: branch.start)
 
     def branches_at(self, offset: int) -> list[Branch]:
-        """Those round the offset, from the outermost."""
+        """The branches that contain the offset, from the outermost."""
         return [branch for branch in self.branches if branch.start <= offset < branch.end]
 
     def is_guard(self, branch: Branch) -> bool:
@@ -145,9 +151,45 @@ class Source:
         return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def lex(text: str) -> Source:
     return Source(text)
+
+
+@lru_cache(maxsize=4096)
+def lex_directives(text: str) -> Source:
+    """Many times faster than `lex`. It has no comments, and its `code` means nothing."""
+    bare, uncommented = bare_code(text), without_comments(text)
+    parts, position = [], 0
+    for line in _DIRECTIVE_LINE.finditer(bare):
+        parts += [_placeholder(bare[position : line.start()]), uncommented[slice(*line.span())]]
+        position = line.end()
+    return Source(text, "".join([*parts, _placeholder(bare[position:])]))
+
+
+def _placeholder(code: str) -> str:
+    """One token in place of a stretch of code, which tells an include guard from an #if."""
+    if not code.strip():
+        return " " * len(code)
+    return "_".ljust(len(code) - 1) + "\n" if len(code) > 1 else "_"
+
+
+def _joined_launches(tokens: list[Token]) -> list[Token]:
+    """Make one token of each `<< <` and `>> >`, which nvcc reads as a kernel launch."""
+    joined: list[Token] = []
+    at, is_open = 0, False
+    while at < len(tokens):
+        count, wanted = 1, ">>>" if is_open else "<<<"
+        if tokens[at].text[0] == wanted[0] and not (joined and joined[-1].text == "operator"):
+            for size in (1, 2, 3):
+                words = [token.text for token in tokens[at : at + size + 1]]
+                if "".join(words[:size]) == wanted and (not is_open or words[size:] == ["("]):
+                    count, is_open = size, not is_open
+                    break
+        last = tokens[at + count - 1]
+        joined.append(last if count == 1 else Token("punct", wanted, tokens[at].start, last.end))
+        at += count
+    return joined
 
 
 def _pragma_once_lines(lines: list[list[Token]]) -> int:

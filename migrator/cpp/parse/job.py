@@ -5,17 +5,33 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from migrator.core.release import Release
-from migrator.cpp.parse import deferred
+from migrator.cpp.parse import deferred, dialect
+from migrator.cpp.parse.branches import split_forced
 from migrator.cpp.parse.pch import Precompiled
-from migrator.cpp.parse.tree import Tree
+from migrator.cpp.parse.tree import Diagnostic, Tree
+
+# A flag of our own: read the headers that the source includes, and no precompiled ones.
+NO_PRECOMPILED = "--no-precompiled"
 
 
 @dataclass
 class ParseLog:
     read: set[str] = field(default_factory=set)  # headers outside the project and the prelude
-    had_errors: bool = False
+    is_repeatable: bool = True  # false if an error may be gone though the job is the same
+
+
+class Switches(NamedTuple):
+    """What the project says of the macros that the source's conditions test."""
+
+    built: tuple[str, ...] = ()  # a build file names them
+    unused: tuple[str, ...] = ()  # the build is known, and nothing in the project defines them
+    vendor: tuple[str, ...] = ()  # only a build with a toolkit that is not installed defines them
+    left_out: tuple[str, ...] = ()  # the user undefined them
+    # A header, a macro that it tests and its value here, where another source gives it another.
+    shared: tuple[tuple[str, str, int | None], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,10 @@ class Job:
     bindings: str = "ops"  # what the extension's pybind11 module becomes: "ops" or "pybind"
     fast_calls: bool = False  # set by --fast-calls
     shaders: Mapping[str, str] = field(default_factory=dict)  # the project's .metal files, by path
+    missing: tuple[str, ...] = ()  # the headers that some branch includes and that are nowhere
+    unbuildable: Diagnostic | None = None  # why it cannot be parsed here, if its text tells
+    switches: Switches = field(default_factory=Switches)
+    named_elsewhere: tuple[str, ...] = ()  # its macros and templates that other files name
     known_errors: Mapping[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
     log: ParseLog = field(default_factory=ParseLog, init=False, repr=False)
 
@@ -46,21 +66,29 @@ class Job:
         return self.header.torch_include
 
     def parse(self, extra: tuple[str, ...] = ()) -> Tree:
-        for restored in self._attempts():
-            arguments = (*restored, *self.header.flags, *self.flags, *extra)
-            tree = Tree(self.root, self.path, self.texts, arguments, self.torch_include)
+        plain, forced = split_forced((*self.flags, *extra))
+        own = {path: self.texts[path] for path in self.editable}
+        shown, flags = dialect.translate(own, (x for x in plain if x != NO_PRECOMPILED), forced)
+        for lead in self._attempts(precompiled=NO_PRECOMPILED not in plain):
+            arguments = (*lead, *flags)
+            tree = Tree(self.root, self.path, self.texts, arguments, self.torch_include, shown)
             tree.keeps_pybind = self.bindings == "pybind"
-            errors = tree.errors()
-            if not deferred.may_explain(errors):
+            if not deferred.may_explain(tree.errors()):
                 break
         self.log.read.update(file for file in tree.included() if file not in self.texts)
-        self.log.had_errors |= bool(errors)
+        self.log.is_repeatable &= all(map(self._is_repeatable, tree.errors()))
         return tree
 
-    def _attempts(self) -> list[tuple[str, ...]]:
+    def _is_repeatable(self, error: Diagnostic) -> bool:
+        if error.is_missing_header:
+            return error.missing_header in self.missing
+        return not error.is_about_precompiled_header
+
+    def _attempts(self, *, precompiled: bool) -> list[tuple[str, ...]]:
         """The flags to try in turn, without and with what the precompiled header leaves out."""
+        plain, restored = self.header.flags, (*deferred.RESTORE, *self.header.flags)
         if self.header.bodies:
-            return [()]
-        if deferred.opens_them(self.texts.values()):
-            return [deferred.RESTORE]
-        return [(), deferred.RESTORE]
+            return [plain]
+        if not precompiled:
+            return [self.header.bare_flags]
+        return [restored] if deferred.opens_them(self.texts.values()) else [plain, restored]

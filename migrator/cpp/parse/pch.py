@@ -15,7 +15,7 @@ from clang import cindex
 from migrator.core.cache import cache_dir, evict
 from migrator.core.errors import MigrateError
 from migrator.cpp.parse import deferred
-from migrator.cpp.parse.toolchain import STANDINS, platform_flags
+from migrator.cpp.parse.toolchain import CUDA_DEFINES, STANDINS, platform_flags
 from migrator.cpp.parse.tree import HEADER, SKIP_BODIES, SOURCE
 
 KEPT = 24  # headers; each takes up to 200 MB
@@ -38,6 +38,14 @@ class Precompiled:
     @property
     def flags(self) -> tuple[str, ...]:
         return (*self.arguments, "-include-pch", str(self.file))
+
+    @property
+    def bare_flags(self) -> tuple[str, ...]:
+        """For a parse without it. They bring only what the compiler itself declares."""
+        if "cuda" not in self.arguments:
+            return self.arguments
+        defines = (f"-D{name}" for name in CUDA_DEFINES if name in self.prelude)
+        return (*self.arguments, *defines, "-include", str(STANDINS / "nvcc.h"))
 
     def is_built(self) -> bool:
         """Also marks it as used, which keeps it in the cache."""

@@ -9,7 +9,7 @@ from functools import cache
 
 from migrator.core.release import Release
 from migrator.cpp.parse.pch import Precompiled
-from migrator.cpp.parse.toolchain import CUDA_DEFINES, STANDINS, Toolchain
+from migrator.cpp.parse.toolchain import STANDINS, Toolchain
 
 # Python's headers change which overload of `exp` or `abs` a call means, so only the files that
 # include them get a precompiled header that does.
@@ -26,8 +26,9 @@ _STABLE = (_PYBIND, *(f"torch/csrc/stable/{name}.h" for name in ("library", "ops
 
 
 def legacy_header(
-    toolchain: Toolchain, language: str, headers: Collection[str], undefined: Collection[str]
+    toolchain: Toolchain, language: str, headers: Collection[str], macros: str
 ) -> Precompiled:
+    """`macros` are the `#define` lines that must be seen before torch's headers."""
     names = [*_COMMON]
     if _WITH_PYTHON.intersection(headers):
         names.insert(0, "torch/extension.h")
@@ -39,29 +40,28 @@ def legacy_header(
         prelude += (STANDINS / "objc/prelude.h").read_text()
         if "ATen/native/mps/OperationUtils.h" in headers:
             prelude += (STANDINS / "objc/operation_utils.h").read_text()
-    return _header(toolchain, language, prelude, undefined, bodies=False)
+    return _header(toolchain, language, prelude, macros, bodies=False)
 
 
 def stable_header(
     toolchain: Toolchain,
     language: str,
     headers: Collection[str],
-    undefined: Collection[str],
+    macros: str,
     target: Release,
 ) -> Precompiled:
     """Holds nothing that the file does not include itself, which would hide a missing include."""
     switch = "USE_MPS" if language == "objective-c++" else "USE_CUDA"
     prelude = f"#define TORCH_TARGET_VERSION {target.pin}\n#define {switch}\n"
     prelude += _includes([name for name in _STABLE if name in headers]) + f"#undef {switch}\n"
-    return _header(toolchain, language, prelude, undefined, bodies=True)
+    return _header(toolchain, language, prelude, macros, bodies=True)
 
 
 def _header(
-    toolchain: Toolchain, language: str, prelude: str, undefined: Collection[str], *, bodies: bool
+    toolchain: Toolchain, language: str, prelude: str, macros: str, *, bodies: bool
 ) -> Precompiled:
     if language == "cuda":
-        defines = "".join(f"#define {name} 1\n" for name in CUDA_DEFINES if name not in undefined)
-        prelude = defines + _includes([str(STANDINS / "nvcc.h")]) + prelude
+        prelude = macros + _includes([str(STANDINS / "nvcc.h")]) + prelude
     stamp = f"{toolchain.version} {os.stat(toolchain.include / 'ATen/ATen.h').st_mtime_ns}"
     arguments, include = toolchain.arguments(language), str(toolchain.include)
     return Precompiled(prelude, arguments, bodies, include, f"{stamp} {_standins(language)}")

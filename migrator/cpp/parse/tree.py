@@ -20,6 +20,8 @@ _ABOUT_TORCH = re.compile(
     r"member named .* in 'torch::stable::|namespace '(at|c10|torch)'"
     r"|identifier '(at|c10|(AT|C10|TORCH)_\w+)'"
 )
+_CONTINUE, _RECURSE = 1, 2  # CXChildVisitResult
+_CALL = cindex.CursorKind.CALL_EXPR.value
 _INVALID_KINDS = range(70, 74)
 _STABLE_FOLDERS = ("torch/headeronly/", "torch/csrc/stable/", "torch/csrc/inductor/aoti_torch/")
 
@@ -31,6 +33,19 @@ class Diagnostic(NamedTuple):
     text: str
     syntax: bool  # from the preprocessor or the parser, not from type checking
     site: tuple[str, int] | None  # the nearest place in the project that led to it
+    option: str = ""  # the -W flag that turns it off, if clang has one
+    involves_library: bool = False  # one of its notes points outside the project
+    is_vendors: bool = False  # not clang's: the source is for a toolkit that is not installed
+
+    @property
+    def missing_header(self) -> str:
+        """The name of the header that was not found, if that is the error."""
+        found = re.fullmatch(r"'(.*)' file not found", self.text)
+        return found[1] if found else ""
+
+    @property
+    def is_about_precompiled_header(self) -> bool:
+        return bool(re.search("PCH|precompiled|AST file", self.text))
 
     @property
     def is_missing_header(self) -> bool:
@@ -51,15 +66,21 @@ _VISITOR = ctypes.CFUNCTYPE(ctypes.c_int, cindex.Cursor, cindex.Cursor, ctypes.p
 
 def _append(child: Any, _parent: Any, into: list[Any]) -> int:
     into.append(child)
-    return 1
+    return _CONTINUE
 
 
-_collect = _VISITOR(_append)
+def _append_call(child: Any, _parent: Any, into: list[Any]) -> int:
+    if child._kind_id == _CALL:
+        into.append(child)
+    return _RECURSE
+
+
+_collect, _collect_calls = _VISITOR(_append), _VISITOR(_append_call)
 
 
 @cache
 def _library() -> Any:
-    """A second handle on libclang, with prototypes of our own, and no locking round each call."""
+    """A second handle on libclang, with prototypes of our own, and no locking around each call."""
     library = ctypes.PyDLL(cindex.conf.get_filename())
     pointer = ctypes.c_void_p
     for name, result, arguments in (
@@ -106,17 +127,20 @@ class Tree:
         texts: Mapping[str, str],
         arguments: Sequence[str],
         torch_include: str,
-        options: int = SOURCE,
+        shown: Mapping[str, str],
     ) -> None:
+        """`shown` has the texts that libclang is to see in another spelling, of the same length."""
         self.path, self.texts = path, texts
         self._torch = os.path.join(torch_include, "")
         self._root, self._library = root, _library()
-        unsaved = [(self._absolute(name), text.encode("latin-1")) for name, text in texts.items()]
+        contents = {**texts, **shown}.items()
+        unsaved = [(self._absolute(name), text.encode("latin-1")) for name, text in contents]
+        self._errors: list[Diagnostic] | None = None
         self._relative = {os.path.realpath(self._absolute(name)): name for name in texts}
         self._base_names = {os.path.basename(name) for name in texts}
         self._included: set[str] | None = None
         index = cindex.Index.create(excludeDecls=True)
-        self.unit = index.parse(self._absolute(path), list(arguments), unsaved, options)
+        self.unit = index.parse(self._absolute(path), list(arguments), unsaved, SOURCE)
         self._files: dict[int | None, str] = {None: ""}
         self._sources: dict[str, Source] = {}
         self._file, self._offset = ctypes.c_void_p(), ctypes.c_uint()
@@ -132,8 +156,15 @@ class Tree:
         return self._sources[path]
 
     def children(self, cursor: Any) -> list[Any]:
+        return self._visit(cursor, _collect)
+
+    def calls_in(self, cursor: Any) -> list[Any]:
+        """The calls at any depth below the cursor. Much faster than a walk."""
+        return self._visit(cursor, _collect_calls)
+
+    def _visit(self, cursor: Any, visitor: Any) -> list[Any]:
         found: list[Any] = []
-        self._library.clang_visitChildren(cursor, _collect, found)
+        self._library.clang_visitChildren(cursor, visitor, found)
         for child in found:
             child._tu = self.unit
         return found
@@ -202,24 +233,26 @@ class Tree:
     def included(self) -> set[str]:
         """The files that this parse really read: the project's by their relative names."""
         if self._included is None:
-            names = {each.include.name for each in self.unit.get_includes()}
+            names = {inclusion.include.name for inclusion in self.unit.get_includes()}
             self._included = {self.path, *map(self._known_name, names)}
         return self._included
 
     def _known_name(self, name: str) -> str:
-        is_own = os.path.basename(name) in self._base_names
+        is_own = os.path.basename(name) in self._base_names or name.startswith(str(self._root))
         return self._relative.get(os.path.realpath(name), name) if is_own else name
 
     def errors(self) -> list[Diagnostic]:
-        found = []
-        for error in self.unit.diagnostics:
-            if error.severity >= cindex.Diagnostic.Error:
-                # The code that instantiated a template says more than the template's #include.
-                notes = sorted(error.children, key=lambda note: "included from" in note.spelling)
-                places = [self.expanded(each.location) for each in (error, *notes)]
-                site = next((place for place in places if place[0] in self.texts), None)
-                syntax = error.category_name != "Semantic Issue"
-                found.append(
-                    Diagnostic(*places[0], error.location.line, error.spelling, syntax, site)
-                )
-        return found
+        if self._errors is None:
+            found = self.unit.diagnostics
+            self._errors = [self._error(x) for x in found if x.severity >= cindex.Diagnostic.Error]
+        return self._errors
+
+    def _error(self, error: Any) -> Diagnostic:
+        # The code that instantiated a template says more than the template's #include.
+        notes = sorted(error.children, key=lambda note: "included from" in note.spelling)
+        places = [self.expanded(message.location) for message in (error, *notes)]
+        site = next((place for place in places if place[0] in self.texts), None)
+        syntax = error.category_name != "Semantic Issue"
+        line = error.location.line
+        is_shared = any(file and file not in self.texts for file, _ in places)
+        return Diagnostic(*places[0], line, error.spelling, syntax, site, error.option, is_shared)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +16,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from migrator.core.errors import MigrateError
 
 SECONDS_PER_TASK = 600
+_MAX_FRAMES = 10_000  # a long chain of operators is a deep tree, and rules recurse on it
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 
@@ -43,7 +46,13 @@ def _serve(pipe: Connection, inherited: list[Connection]) -> None:
         each.close()  # so that this process sees the end of input when the run is killed
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # libclang prints its own crash reports
+    sys.setrecursionlimit(_MAX_FRAMES)
+    # A walk makes nodes by the hundred thousand and frees none, so collecting during it only
+    # costs time. They keep libclang's tree alive, so they are collected after each task.
+    gc.disable()
+    gc.freeze()
     while True:
+        gc.collect()
         try:
             function, item = pipe.recv()
         except EOFError:

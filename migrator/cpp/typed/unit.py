@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,10 +16,16 @@ from migrator.cpp.parse.job import Job
 from migrator.cpp.parse.tree import Tree
 from migrator.cpp.surface import Surface, offered
 from migrator.cpp.typed.lexical import Macro, Piece, macro_at
-from migrator.cpp.typed.node import Node
+from migrator.cpp.typed.node import FUNCTIONS, Node
 
 if TYPE_CHECKING:
     from migrator.cpp.typed.call import Call
+
+_PREPROCESSING = frozenset(
+    {"PREPROCESSING_DIRECTIVE", "MACRO_DEFINITION", "MACRO_INSTANTIATION", "INCLUSION_DIRECTIVE"}
+)
+_NUMBERS = re.compile(r"\b(\d+\w*|true|false)\b")
+_COPIES_FOR_NUMBERS = 4
 
 
 @dataclass
@@ -66,16 +73,28 @@ class Unit:
         return Piece.of(span.path, source, run, first, run.index_at(span.end - 1))
 
     @cached_property
+    def _top_level(self) -> list[Node]:
+        return [Node(self.tree, cursor) for cursor in self.tree.children(self.tree.unit.cursor)]
+
+    @cached_property
     def roots(self) -> list[Node]:
-        """The top-level declarations of the project's files."""
-        cursors = self.tree.children(self.tree.unit.cursor)
-        nodes = (Node(self.tree, each) for each in cursors if not each.kind.is_preprocessing())
+        """The top-level declarations of the project's files, and the templates' instantiations."""
+        nodes = (node for node in self._top_level if node.kind not in _PREPROCESSING)
+        return list(without_needless_copies(node for node in nodes if node.file in self.files))
+
+    @cached_property
+    def macro_uses(self) -> list[Node]:
+        """Each macro that the project's files expand or test, outside the bodies of macros."""
+        nodes = (node for node in self._top_level if node.kind == "MACRO_INSTANTIATION")
         return [node for node in nodes if node.file in self.files]
 
     def walk(self) -> Iterator[Node]:
         """Every node, those of the templates' instantiations included."""
+        seen: set[Node] = set()
         for root in self.functions:
-            yield from root.walk()
+            if root not in seen:
+                seen.add(root)
+                yield from root.walk()
 
     def add_call(self, call: Call, anchor: Span) -> None:
         self._calls[anchor.path].append(call)
@@ -141,6 +160,30 @@ class Unit:
     def is_active(self, span: Span) -> bool:
         """Whether this parse saw the range, or an `#if` left it out."""
         return not any(each.covers(span) for each in self.skipped)
+
+
+def is_instantiation(node: Node) -> bool:
+    """An explicit specialisation is none: its name is not in the same place as the template's."""
+    pattern = node.cursor.specialized_template if node.kind in FUNCTIONS else None
+    written = pattern and (pattern.get_definition() or pattern)
+    return bool(written) and written.location == node.cursor.location
+
+
+def without_needless_copies(nodes: Iterable[Node]) -> Iterator[Node]:
+    """Kernels are instantiated by the thousand, mostly for numbers, which change no type.
+
+    Legacy code that only a skipped copy would have shown is still caught by the re-check.
+    """
+    copies: dict[Span | None, list[str]] = defaultdict(list)
+    for node in nodes:
+        if is_instantiation(node):
+            owner = node.owner.cursor.displayname if node.owner else ""
+            types = _NUMBERS.sub("", f"{owner} {node.cursor.displayname}")
+            seen = copies[node.anchor]
+            if len(seen) >= _COPIES_FOR_NUMBERS and types in seen:
+                continue
+            seen.append(types)
+        yield node
 
 
 def function_key(function: Node) -> str:

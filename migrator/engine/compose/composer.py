@@ -15,6 +15,8 @@ from migrator.cpp.lex.source import Source, lex
 from migrator.cpp.lex.tokens import Token, code_tokens, tokenize
 from migrator.engine.compose.parentheses import UNKNOWN, fit
 
+# Of brackets, and of rewrites in one another. Compilers stop at 256, and a rewrite adds a call.
+MAX_NESTING = 200
 _ADVICE = "Split the macro or template, or port this line by hand."
 _ARGUMENT_NAME = re.compile(r"/\*\s*\w+\s*=\s*\*/")
 
@@ -149,6 +151,8 @@ class _Composer:
         return text[span.start : span.end]
 
     def _fill(self, placed: _Placed, hole: Span | None) -> str:
+        if len(self._open) == MAX_NESTING:
+            return self._too_deep(placed)
         placed.applied = True
         if not placed.edit.text:
             return _REMOVED
@@ -172,6 +176,15 @@ class _Composer:
             text = fit(text, *_neighbours(source, span))
         loose = (each for each in comments if not _ARGUMENT_NAME.fullmatch(each.text))
         return "".join(_comment(each, newline, in_define) for each in loose) + text
+
+    def _too_deep(self, placed: _Placed) -> str:
+        """Leave the range as it is, and block the whole expression."""
+        text = f"this expression would nest calls beyond the limit of {MAX_NESTING}"
+        advice = "Split it into several statements."
+        self._conflicts.append(
+            Finding(Level.MANUAL, self._open[0].span, text, advice, rule="overlap")
+        )
+        return self._keep(placed.span, self._read(placed.span.path))
 
     def _fill_hole(
         self, template: str, found: re.Match[str], placed: _Placed, comments: list[Token]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from migrator.core.finding import Finding, Helper
 from migrator.core.outcome import Level
@@ -18,7 +19,7 @@ from migrator.engine.compose.needs import (
 )
 from migrator.engine.compose.support import SupportHeader
 from migrator.engine.port import Port
-from migrator.model.files import language_of
+from migrator.model.files import language_of, linked_files
 from migrator.model.includes import relative_include
 
 _UMBRELLAS = {f"torch/{name}.h" for name in ("extension", "torch", "all", "script")}
@@ -79,7 +80,7 @@ class IncludePlacer:
             text = includes.place_includes(
                 workspace.read(path),
                 needed[path],
-                [relative_include(path, header) for header in support_headers[path]],
+                [self._names_of(header, path) for header in support_headers[path]],
                 keep_legacy=path in unfinished,
                 has_cuda=_language(path) == "cuda",
                 drop_pybind=self._drops_pybind(path),
@@ -92,6 +93,16 @@ class IncludePlacer:
                 span = Span(path, *_first_include(port.project.text(path)))
                 self._findings.append(Finding(Level.FIX, span, rule="includes"))
         self._repay(lost)
+
+    @cached_property
+    def _links(self) -> dict[str, str]:
+        return linked_files(self._workspace.root)
+
+    def _names_of(self, header: str, includer: str) -> list[str]:
+        """A file that is compiled through a link looks for its headers beside the link."""
+        links = (link for link, target in self._links.items() if target == includer)
+        own = relative_include(includer, header)
+        return [*sorted({relative_include(link, header) for link in links} - {own}), own]
 
     def _needed_headers(
         self, closures: Mapping[str, list[str]], files: set[str], touched: set[str]

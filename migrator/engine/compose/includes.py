@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 
-from migrator.cpp.lex.source import Directive, Source, lex
-from migrator.engine.compose.needs import include_lines, is_device_header
+from migrator.cpp.lex.conditions import is_marked
+from migrator.cpp.lex.source import Directive, Source, lex, lex_directives
+from migrator.engine.compose.needs import IF_PRESENT, include_lines, is_device_header
 from migrator.model.includes import is_legacy_header, is_pybind_header
 
 _BRINGS_CUDA = re.compile(r"(ATen|c10|THC)/(.*/)?(cuda/|THC)")
@@ -15,11 +16,13 @@ _DROPPED = "\ue002"
 
 def legacy_includes(text: str, *, with_pybind: bool = False) -> list[Directive]:
     """ATen's includes. `with_pybind` adds pybind11's, for a module that becomes ops."""
+    source = lex_directives(text)
+    marked = [branch for branch in source.branches if is_marked(source, branch)]
     return [
-        directive
-        for directive in lex(text).includes
-        if is_legacy_header(directive.header)
-        or (with_pybind and is_pybind_header(directive.header))
+        line
+        for line in source.includes
+        if is_legacy_header(line.header) or (with_pybind and is_pybind_header(line.header))
+        if not any(branch.start <= line.start < branch.end for branch in marked)
     ]
 
 
@@ -30,17 +33,20 @@ def brings_cuda(text: str) -> bool:
 def place_includes(
     text: str,
     headers: Collection[str],
-    local: Sequence[str],
+    local: Sequence[Sequence[str]],
     *,
     keep_legacy: bool,
     has_cuda: bool,
     drop_pybind: bool = False,
 ) -> str:
-    """`headers` go in angle brackets where the legacy ones stood, and `local` goes in quotes."""
+    """`headers` go in angle brackets where the legacy ones stood.
+
+    `local` has the project's headers, which go in quotes, each with all the names that it may have.
+    """
     source = lex(text)
     present = {each.header for each in source.includes if each.depth == 0}
     legacy = legacy_includes(text, with_pybind=drop_pybind)
-    wanted = set(headers) - present
+    wanted = {name for name in headers if name.removesuffix(IF_PRESENT) not in present}
     edits = []
     # CUDA's headers take the place of the include that brought them, under the same #if.
     bringing = [] if has_cuda else [each for each in legacy if _BRINGS_CUDA.match(each.header)]
@@ -52,7 +58,9 @@ def place_includes(
         edits.append((source.line_start(directive.start), source.line_end(directive.end), lines))
     block = include_lines([name for name in wanted if has_cuda or not is_device_header(name)])
     position = _position(source, legacy)
-    if line := "".join(f'#include "{name}"\n' for name in local if name not in present):
+    anywhere = {line.header for line in source.includes}
+    absent = (x for x in local if x[-1] not in (anywhere if len(x) > 1 else present))
+    if line := "".join(map(_first_that_exists, absent)):
         after = _first_local_include(source, position)
         if after:
             edits.append((after, after, line))
@@ -64,6 +72,13 @@ def place_includes(
     for start, end, new in sorted(edits, reverse=True):
         text = text[:start] + new + text[end:]
     return _tidy(text)
+
+
+def _first_that_exists(names: Sequence[str]) -> str:
+    *tried, last = names
+    tests = "#el".join(f'if __has_include("{name}")\n#include "{name}"\n' for name in tried)
+    line = f'#include "{last}"\n'
+    return f"#{tests}#else\n{line}#endif\n" if tried else line
 
 
 def add_includes(text: str, headers: Collection[str]) -> str:

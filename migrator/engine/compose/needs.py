@@ -8,8 +8,12 @@ from collections.abc import Collection
 from functools import cache, lru_cache
 from typing import Any
 
+from migrator.cpp.lex.conditions import compiled_code
 from migrator.cpp.lex.tokens import bare_code
 from migrator.engine.registry import pack_files
+
+# After a header's name, it says that some platform may lack the header.
+IF_PRESENT = "?"
 
 
 @cache
@@ -23,9 +27,9 @@ def _pattern(header: str) -> re.Pattern[str]:
     return re.compile(rf"\n(?:{_rows()[header]['names']})(?:(?<=\()|(?!\w))")
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def _named_headers(text: str) -> frozenset[str]:
-    names = set(re.findall(r"\b\w+(?:::\w+)*\(?", bare_code(text)))
+    names = set(re.findall(r"\b\w+(?:::\w+)*\(?", compiled_code(text)))
     listing = "".join(f"\n{name}" for name in names)
     return frozenset(header for header in _rows() if _pattern(header).search(listing))
 
@@ -40,6 +44,11 @@ def needed_headers(text: str, language: str, *, complete: bool = False) -> set[s
         if not (_rows()[header].get("implied") and has_torch and not complete)
         and not (_rows()[header].get("nvcc") and language == "cuda")
     }
+
+
+def has_known_header(name: str) -> bool:
+    """Whether a table has a row for the name, which ends in `(` if it is called."""
+    return bool(_named_headers(name))
 
 
 def opens_std(text: str) -> bool:
@@ -60,10 +69,14 @@ def is_device_header(header: str) -> bool:
 def include_lines(headers: Collection[str], *, guard_device: bool = False) -> str:
     """Libraries first, then the standard library."""
     guarded = {name for name in headers if guard_device and is_device_header(name)}
-    ordered = sorted(headers, key=lambda name: (name in guarded, "." not in name, name))
-    return "".join(
-        f"#if defined(USE_CUDA) && __has_include(<{name}>)\n#include <{name}>\n#endif\n"
-        if name in guarded
-        else f"#include <{name}>\n"
-        for name in ordered
-    )
+    lines = []
+    for name in sorted(headers, key=lambda name: (name in guarded, "." not in name, name)):
+        plain = name.removesuffix(IF_PRESENT)
+        line = f"#include <{plain}>\n"
+        if name in guarded:
+            lines.append(f"#if defined(USE_CUDA) && __has_include(<{name}>)\n{line}#endif\n")
+        elif name == plain:
+            lines.append(line)
+        elif plain not in headers:
+            lines.append(f"#if __has_include(<{plain}>)\n{line}#endif\n")
+    return "".join(lines)

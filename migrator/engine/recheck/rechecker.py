@@ -12,12 +12,13 @@ from migrator.core.release import Release
 from migrator.core.span import Span
 from migrator.core.workspace import Workspace
 from migrator.cpp.parse.job import Job
-from migrator.cpp.parse.tree import Diagnostic
 from migrator.cpp.parse.workers import Failure
 from migrator.engine import problems
 from migrator.engine.analysis import Analysis
+from migrator.engine.compose.marks import is_suppressed
 from migrator.engine.parser import Parser
-from migrator.engine.recheck.compile import new_errors
+from migrator.engine.recheck.compile import Rechecked, recheck
+from migrator.engine.recheck.resolution import differences, switched_branches
 from migrator.engine.recheck.target import missing_in_target
 from migrator.model.files import language_of
 from migrator.model.project import Project
@@ -39,16 +40,43 @@ class Rechecker:
     ) -> None:
         self._project, self._parser, self._analyses = project, parser, analyses
         self._target = target
-        self._results: dict[object, list[Diagnostic] | Failure] = {}
+        self._results: dict[object, Rechecked | Failure] = {}
 
     def check(self, workspace: Workspace, chosen: set[str], finished: set[str]) -> Verdict:
         verdict = Verdict()
         jobs = [self._job(workspace, path, stable=True) for path in sorted(finished)]
-        for job, errors in zip(jobs, self._errors(jobs), strict=True):
-            verdict.blockers += [(job.path, each) for each in self._findings(job, errors)]
-        if not verdict.blockers:
+        for job, result in zip(jobs, self._results_of(jobs), strict=True):
+            held = self._held_blockers(job, result)
+            users = {user for blocker in held for user in self._users(blocker, job)} - chosen
+            verdict.ties += [(job.path, user) for user in sorted(users)]
+            if not users:
+                verdict.blockers += [(job.path, x) for x in held or self._findings(job, result)]
+        if not verdict.blockers and not verdict.ties:
             self._check_bystanders(workspace, chosen, verdict)
         return verdict
+
+    def _held_blockers(self, job: Job, result: Rechecked | Failure) -> list[Finding]:
+        """Those in a template that only other sources use, if the source fails on their lines."""
+        analysis = self._analyses.get(job.path)
+        if isinstance(result, Failure) or not analysis or not analysis.held or not result.errors:
+            return []
+        text, original = self._project.text, self._original(job)
+        places = {problems.legacy_place(job, error, original) for error in result.errors}
+        return [
+            blocker
+            for blocker in analysis.held
+            for start in [text(blocker.span.path).rfind("\n", 0, blocker.span.start) + 1]
+            if Span(blocker.span.path, start, start) in places
+        ]
+
+    def _users(self, blocker: Finding, job: Job) -> list[str]:
+        """The sources that may instantiate the template, and so know how to port it."""
+        project = self._project
+        others = (path for path in project.includers(blocker.span.path) if path != job.path)
+        return [path for path in others if project.is_legacy(path) and not project.is_outside(path)]
+
+    def _original(self, job: Job) -> dict[str, str]:
+        return {path: self._project.text(path) for path in job.editable}
 
     def _check_bystanders(self, workspace: Workspace, chosen: set[str], verdict: Verdict) -> None:
         project = self._project
@@ -60,11 +88,11 @@ class Rechecker:
                     if project.is_legacy(path) and not project.is_outside(path):
                         causes.setdefault(path, set()).update(includers & chosen)
         jobs = [self._job(workspace, path, stable=False) for path in sorted(causes)]
-        pairs = zip(jobs, self._errors(jobs), strict=True)
-        failed = {job.path: errors for job, errors in pairs if errors}
+        pairs = zip(jobs, self._results_of(jobs), strict=True)
+        failed = {job.path: result for job, result in pairs if _texts(result)}
         # A file that was broken before is no worse off, and is not this port's business.
         before = [self._job(project.workspace, path, stable=False) for path in failed]
-        for job, old in zip(before, self._errors(before), strict=True):
+        for job, old in zip(before, self._results_of(before), strict=True):
             if _texts(failed[job.path]) - _texts(old):
                 verdict.ties += [(cause, job.path) for cause in causes[job.path]]
 
@@ -74,20 +102,19 @@ class Rechecker:
         flags = (*job.flags, *analysis.base_flags)
         return dataclasses.replace(job, flags=flags, known_errors=analysis.known_errors)
 
-    def _errors(self, jobs: list[Job]) -> list[list[Diagnostic] | Failure]:
+    def _results_of(self, jobs: list[Job]) -> list[Rechecked | Failure]:
         keys = [(job.path, job.header, hash(tuple(job.texts.items()))) for job in jobs]
         fresh = {key: job for key, job in zip(keys, jobs, strict=True) if key not in self._results}
-        results = self._parser.run("re-checking", new_errors, list(fresh.values()), _is_empty)
+        results = self._parser.run("re-checking", recheck, list(fresh.values()), _is_empty)
         self._results.update(zip(fresh, results, strict=True))
         return [self._results[key] for key in keys]
 
-    def _findings(self, job: Job, errors: list[Diagnostic] | Failure) -> list[Finding]:
-        project = self._project
-        original = {path: project.text(path) for path in job.editable}
-        if isinstance(errors, Failure):
-            texts = [f"the ported code could not be checked: {errors.why}"]
-        elif errors:
-            return problems.recheck_errors(job, errors, original)
+    def _findings(self, job: Job, result: Rechecked | Failure) -> list[Finding]:
+        original = self._original(job)
+        if isinstance(result, Failure):
+            texts = [f"the ported code could not be checked: {result.why}"]
+        elif result.errors:
+            return problems.recheck_errors(job, result.errors, original)
         else:
             texts = [
                 f"the port needs {name}, which torch {job.target} does not have"
@@ -96,14 +123,27 @@ class Rechecker:
                 for name in missing_in_target(before, job.texts[path], job.target)
             ]
         advice = "Pass a newer --target, or port this file by hand."
-        return [
-            Finding(Level.MANUAL, Span(job.path, 0, 0), t, advice, rule="recheck") for t in texts
+        found = [
+            Finding(Level.MANUAL, Span(job.path, 0, 0), x, advice, rule="recheck") for x in texts
         ]
+        return found or self._changed_meanings(job, result)
+
+    def _changed_meanings(self, job: Job, result: Rechecked | Failure) -> list[Finding]:
+        if isinstance(result, Failure) or job.path not in self._analyses:
+            return []
+        findings: list[Finding] = []
+        for flags, after in result.resolutions.items():
+            before = self._analyses[job.path].resolutions[flags]
+            findings += map(problems.changed_call, differences(before, after))
+            switched = sorted(switched_branches(before, after))
+            findings += [problems.switched_branch(*first) for first in switched[:1]]
+        text = self._project.text
+        return [x for x in dict.fromkeys(findings) if not is_suppressed(x, text(x.span.path))]
 
 
-def _is_empty(errors: list[Diagnostic]) -> bool:
-    return not errors
+def _is_empty(result: Rechecked) -> bool:
+    return not result.errors
 
 
-def _texts(errors: list[Diagnostic] | Failure) -> set[str]:
-    return {errors.why} if isinstance(errors, Failure) else {error.text for error in errors}
+def _texts(result: Rechecked | Failure) -> set[str]:
+    return {result.why} if isinstance(result, Failure) else {error.text for error in result.errors}

@@ -1,0 +1,1 @@
+"""What stands between a source and its analysis: flags, headers, branches and old errors."""
