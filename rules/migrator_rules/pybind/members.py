@@ -7,16 +7,35 @@ from typing import NamedTuple
 
 from migrator.api import Call, CannotPort, Node, Span, Unit
 from migrator_rules.pybind.crossing import IN_PYTHON, Crossing
-from migrator_rules.registration.definitions import literal_name
+from migrator_rules.registration.definitions import Inferred, literal_name
 
 MODULE_TYPE = "pybind11::module_"
 # The generated Python needs these names for itself, and `torch.ops` needs the last two.
 RESERVED_NAMES = frozenset(
     {"bool", "float", "getattr", "globals", "hasattr", "int", "isinstance", "list", "property"}
     | {"setattr", "str", "tuple", "enum", "functools", "sys", "types", "torch"}
-    | {"_Enum", "_Function", "_IntEnum", "_Kernels", "_Sequence", "_library", "_namespace", "_ops"}
+    | {
+        "_Enum",
+        "_Function",
+        "_IntEnum",
+        "_Kernels",
+        "_Traceable",
+        "_Sequence",
+        "_library",
+        "_namespace",
+        "_ops",
+    }
     | {"_from_parts", "_overloaded", "_signed", "_submodule", "_to_parts", "_value_of"}
-    | {"_is_module", "name", "_dir"}
+    | {
+        "_is_module",
+        "_kernel",
+        "_register_fake",
+        "_registrations",
+        "math",
+        "ctypes",
+        "name",
+        "_dir",
+    }
 )
 
 
@@ -68,7 +87,7 @@ class Function(NamedTuple):
     scope: Scope
     name: str
     op: str  # differs from the name if that is bound more than once
-    kernel: str  # the C++ function's key in the data flow
+    schema: Inferred
     parameters: tuple[Parameter, ...]
     markers: tuple[tuple[int, str], ...]  # where `*` and `/` stand among the parameters
     results: tuple[Crossing, ...]

@@ -1,6 +1,6 @@
 """Makes an op of each function that pybind11 bound, with a schema inferred from the C++.
 
-The op is a catch-all, so it serves every device and keeps gradients through its ATen calls. The
+The op serves every device, and keeps gradients through its ATen calls as the function did. The
 name, keywords, defaults and docstring go to a Python function; see `python-bindings`. A name that
 is bound again gets an op with a number, such as `scale_2`.
 
@@ -98,12 +98,13 @@ def pybind_function(call: Call, unit: Unit) -> Iterator[Finding]:
     kernel = _BoundKernel(**vars(kernel_of(call.args[1], unit)), releases_gil=extras.releases_gil)
     anchor, op = span_of(call.anchor or call), _op_names(unit).get(call.node, name)
     parameters = _parameters(kernel, extras)
+    schema = infer(anchor.path, op, kernel, [parameter.name for parameter in parameters])
     function = Function(
         Place.of(anchor, unit),
         scope_of(call.receiver),
         name,
         op,
-        kernel.function.cursor.get_usr(),
+        schema,
         parameters,
         tuple(extras.markers),
         results_of(kernel.result),
@@ -112,7 +113,6 @@ def pybind_function(call: Call, unit: Unit) -> Iterator[Finding]:
         doc=extras.doc,
         is_conditional=is_conditional(call.node),
     )
-    schema = infer(anchor.path, op, kernel, [parameter.name for parameter in parameters])
     found = define(call, unit, Definition(op, schema, kernel))
     crossings = [*function.results, *(parameter.crossing for parameter in parameters)]
     parts = tuple(sorted({part for crossing in crossings for part in crossing.parts}))

@@ -9,7 +9,6 @@ Before:
 
 After:
 
-    @_Function
     def scale(x: torch.Tensor, factor: float = 2) -> torch.Tensor:
         return _ops.scale(x, factor)
 """
@@ -25,6 +24,10 @@ from migrator.api import Finding, Operation, Phase, Port, Rewrite, fix, note, on
 from migrator.api.build import Extension, ShipFile
 from migrator_rules.pybind.python_module import PythonModule, obstacles, python_modules
 from migrator_rules.pybind.python_text import bindings_text
+from migrator_rules.pybind.tracing import plan_tracing
+from migrator_rules.registration.definitions import Inferred
+from migrator_rules.registration.schema_text import Settled, write_registrations
+from migrator_rules.registration.written_tensors import marked_schemas
 
 _LITERAL_BYTES = 16_000  # MSVC takes 16,380 in one string literal
 
@@ -47,12 +50,21 @@ def _libraries(port: Port, module: PythonModule) -> list[Extension]:
 
 @on_project(Phase.BINDINGS)
 def write_bindings(port: Port) -> Iterator[Finding | Rewrite]:
-    for module in python_modules(port):
-        if blockers := list(obstacles(port, module)):
-            yield from blockers
-        else:
-            yield Rewrite(bindings_path(port, module), bindings_text(module))
-            yield fix(at=module.blocks[0].place.span)
+    modules = python_modules(port)
+    blockers = [blocker for module in modules for blocker in obstacles(port, module)]
+    if blockers or not modules:
+        yield from blockers
+        return
+    schemas = marked_schemas(port)
+    keys: dict[Inferred, str] = {}
+    for module in modules:
+        tracing = plan_tracing(port, module, schemas)
+        keys |= tracing.keys
+        yield Rewrite(bindings_path(port, module), bindings_text(module, tracing))
+        yield fix(at=module.blocks[0].place.span)
+        yield from tracing.notes
+    if keys:
+        yield from write_registrations(port, Settled(schemas, {}), Settled(schemas, keys))
 
 
 @on_project(Phase.SHIPPING)

@@ -21,18 +21,25 @@ from migrator_rules.pybind.members import (
 )
 from migrator_rules.pybind.python_module import PythonModule
 from migrator_rules.pybind.python_values import python_string
+from migrator_rules.pybind.tracing import Tracing
 
 _INDENT = "    "
 _TEMPLATE = Path(__file__).parent / "templates" / "bindings.py.j2"
 
 
-def bindings_text(module: PythonModule) -> str:
+def bindings_text(module: PythonModule, tracing: Tracing) -> str:
     from jinja2 import StrictUndefined, Template
 
-    writer = _Writer(module)
+    writer = _Writer(module, tracing)
     imports = [member for member in module.members if isinstance(member, Import)]
     blocks = [writer.member(name, members) for name, members in module.by_name.items()]
-    body = _joined([*(f"import {each.module}" for each in imports if not each.name), *blocks])
+    body = _joined(
+        [
+            *(f"import {each.module}" for each in imports if not each.name),
+            *tracing.definitions,
+            *blocks,
+        ]
+    )
     exported = [n for enum in module.enums.values() if enum.is_exported for n, _ in enum.values]
     names = [name for name in (*module.by_name, *exported) if "." not in name]
     template = Template(_TEMPLATE.read_text("utf-8"), trim_blocks=True, undefined=StrictUndefined)
@@ -56,8 +63,8 @@ def _joined(blocks: Sequence[str]) -> str:
 
 
 class _Writer:
-    def __init__(self, module: PythonModule) -> None:
-        self._module = module
+    def __init__(self, module: PythonModule, tracing: Tracing) -> None:
+        self._module, self._tracing = module, tracing
         self._enums = {type_name: enum.name for type_name, enum in module.enums.items()}
         self.has_optional = False
 
@@ -90,14 +97,19 @@ class _Writer:
         return constant.value.converted(f"_ops.{constant.op}()", self._enums, is_result=True)
 
     def _functions(self, name: str, overloads: list[Function], depth: int) -> str:
+        op = overloads[0].op
+        wrapper = "_Traceable" if op in self._tracing.traceable else "_Function"
         if len(overloads) == 1 and "." not in name:
-            return f"@_Function\n{self._def(name, overloads[0], depth)}"
-        helpers = {f"_call_{function.op}": function for function in overloads}
-        listed = ", ".join(helpers)
-        target = f"_overloaded({listed})" if len(helpers) > 1 else listed
-        blocks = [self._def(helper, function, depth) for helper, function in helpers.items()]
-        binding = _listed(f"{name} = _Function(", [target, f'"{name}"'], ")", depth)
-        return ("\n\n" if depth else "\n\n\n").join([*blocks, binding])
+            blocks = [f"@{wrapper}\n{self._def(name, overloads[0], depth)}"]
+        else:
+            helpers = {f"_call_{function.op}": function for function in overloads}
+            listed = ", ".join(helpers)
+            target = f"_overloaded({listed})" if len(helpers) > 1 else listed
+            blocks = [self._def(helper, function, depth) for helper, function in helpers.items()]
+            blocks.append(_listed(f"{name} = {wrapper}(", [target, f'"{name}"'], ")", depth))
+        if fake := self._tracing.fakes.get(op):
+            blocks.append(_listed("_register_fake(", [f'"{op}"', fake], ")", depth))
+        return ("\n\n" if depth else "\n\n\n").join(blocks)
 
     def _def(self, name: str, function: Function, depth: int) -> str:
         parameters = [self._parameter(parameter) for parameter in function.parameters]

@@ -54,7 +54,13 @@ class Inferred(NamedTuple):
         return f"{self.name}({', '.join(listed)}) -> {self.returns}"
 
 
-Part = str | Inferred
+class KeySlot(NamedTuple):
+    """Where `impl` names a dispatch key, if a project rule gives the op's kernel one."""
+
+    op: Inferred
+
+
+Part = str | Inferred | KeySlot
 
 
 class Registering(NamedTuple):
@@ -70,7 +76,8 @@ class Registering(NamedTuple):
 
 def register(span: Span, parts: Iterable[Part], *other_edits: Edit) -> Finding:
     fact = Registering(span, tuple(parts))
-    text = "".join(part if isinstance(part, str) else quote(part.schema()) for part in fact.parts)
+    shown = (part for part in fact.parts if not isinstance(part, KeySlot))
+    text = "".join(part if isinstance(part, str) else quote(part.schema()) for part in shown)
     return fix(replace(span, text), *other_edits, facts=[fact, *fact.schemas])
 
 
@@ -107,7 +114,7 @@ def literal_name(argument: Node) -> str:
 
 class Definition(NamedTuple):
     name: str
-    schema: Part
+    schema: str | Inferred
     kernel: Kernel
     tags: str = ""  # a second argument of `def`, with holes
 
@@ -133,7 +140,9 @@ class Definition(NamedTuple):
     def calls(self, joint: str) -> list[Part]:
         """`def(schema)`, then the joint, then `impl(name, kernel)`."""
         tags = f", {self.tags}" if self.tags else ""
-        return ["def(", self.schema, f"{tags}){joint}impl({quote(self.name)}, {self.kernel.box()})"]
+        key = [KeySlot(self.schema)] if isinstance(self.schema, Inferred) else []
+        middle = f"{tags}){joint}impl({quote(self.name)}, "
+        return ["def(", self.schema, middle, *key, f"{self.kernel.box()})"]
 
 
 def is_stamped(call: Call, unit: Unit) -> bool:

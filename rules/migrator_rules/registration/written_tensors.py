@@ -40,7 +40,7 @@ from migrator.api.python import Aliases, op_uses
 from migrator_rules.registration.data_flow import Tracer, is_handle, unseen_uses
 from migrator_rules.registration.definitions import Inferred, Registering
 from migrator_rules.registration.flow_graph import DataFlow, parameter, written_values
-from migrator_rules.registration.schema_text import write_schemas
+from migrator_rules.registration.schema_text import Settled, write_registrations
 
 _INFERS = re.compile(r"\.\s*(def|impl|op)\s*\([^;()]*(\([^;()]*\)\s*)?,|RegisterOperators")
 
@@ -79,24 +79,30 @@ def _functions(node: Node, unit: Unit, *, everything: bool) -> Iterator[Node]:
 
 @on_project(Phase.SCHEMAS)
 def mark_written(port: Port) -> Iterator[Finding | Rewrite]:
-    places = {op: code.span for code in port.facts(Registering) for op in code.schemas}
-    written, followed = written_values(port.facts(DataFlow) if places else [])
+    schemas = marked_schemas(port)
+    for code in port.facts(Registering):
+        for op in (op for op in code.schemas if "!" in schemas[op]):
+            yield fix(at=code.span)
+            if op.is_documented:
+                text = f"the inferred schema now marks what may be written: {schemas[op]}"
+                yield change(code.span, text)
+    yield from write_registrations(port, None, Settled(schemas, {}))
+
+
+def marked_schemas(port: Port) -> dict[Inferred, str]:
+    ops = port.facts(Inferred)
+    written, followed = written_values(port.facts(DataFlow) if ops else [])
     marks: dict[tuple[str, str], set[int]] = {}
-    for op in places:
+    for op in ops:
         # The branches of an #if may give one schema different kernels.
         keys = {at: parameter(op.function, at) for at in range(len(op.parameters))}
         found = {at for at, key in keys.items() if key in written or key not in followed}
         marks.setdefault((op.path, op.schema()), set()).update(found)
-    schemas = {op: op.schema(marks[op.path, op.schema()]) for op in places}
-    for op, place in places.items():
+    schemas = {op: op.schema(marks[op.path, op.schema()]) for op in ops}
+    for op in ops:
         if op.was_public and "!" in schemas[op] and _has_python_autograd(op, port):
             schemas[op] = op.schema(())
-        if "!" in schemas[op]:
-            yield fix(at=place)
-        if "!" in schemas[op] and op.is_documented:
-            text = f"the inferred schema now marks what may be written: {schemas[op]}"
-            yield change(place, text)
-    yield from write_schemas(port, schemas)
+    return schemas
 
 
 def _has_python_autograd(op: Inferred, port: Port) -> bool:

@@ -124,6 +124,8 @@ inline Object run_python(PyObject* module, const std::string& ns, const PythonSi
       "__package__", attribute(module, "__package__").get(),
       "_namespace", ns.c_str()));
   own(PyEval_EvalCode(code.get(), globals.get(), globals.get()));
+  // With a name, torch.compile would look for these globals in the module itself.
+  PyDict_DelItemString(globals.get(), "__name__");
   return globals;
 }
 

@@ -1,0 +1,71 @@
+"""Decides which functions of a module torch.compile may put into a graph."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from migrator.api import Finding, Port, Registration, note
+from migrator_rules.lift.fakes.plan import Fakes
+from migrator_rules.lift.registering.module import Definitions
+from migrator_rules.pybind.members import RESERVED_NAMES, Function
+from migrator_rules.pybind.python_module import PythonModule
+from migrator_rules.registration.definitions import Inferred
+
+_RAW_KEY = (
+    "CompositeExplicitAutograd"  # one kernel for every device, which a compiler may not enter
+)
+# These reach the op unconverted, so a fake sees the arguments that the C++ does.
+_PLAIN_KINDS = {"tensor", "bool", "int", "float", "string", "dtype", "optional", "list", "sizes"}
+
+
+@dataclass
+class Tracing:
+    traceable: set[str] = field(default_factory=set)  # names of ops
+    fakes: dict[str, str] = field(default_factory=dict)  # for each raw op, its fake's name
+    definitions: list[str] = field(default_factory=list)  # the fakes, as Python
+    keys: dict[Inferred, str] = field(default_factory=dict)
+    notes: list[Finding] = field(default_factory=list)
+
+
+def plan_tracing(port: Port, module: PythonModule, schemas: Mapping[Inferred, str]) -> Tracing:
+    tracing = Tracing()
+    taken = "".join(f"{name} = None\n" for name in (*RESERVED_NAMES, *module.by_name))
+    fakes = Fakes(port, Definitions(taken))
+    # A fake shares its globals with the module's functions, and may call any builtin.
+    hidden = {name for name in module.by_name if hasattr(builtins, name)} - {"__doc__"}
+    for members in module.by_name.values():
+        function = members[0]
+        if len(members) > 1 or not isinstance(function, Function) or not _is_plain(function):
+            continue
+        if not (registration := _registration_of(port, function)):
+            continue
+        earlier = dict(fakes.definitions.texts)
+        plan = fakes.plan(registration, writes="!" in schemas[function.schema])
+        texts = fakes.definitions.texts.values()
+        if any(f"{name}(" in text.replace(f".{name}(", "") for name in hidden for text in texts):
+            fakes.definitions.texts = earlier
+        elif plan.kind != "opaque":
+            tracing.traceable.add(function.op)
+            if plan.kind == "raw":
+                tracing.fakes[function.op] = plan.fake
+                tracing.keys[function.schema] = _RAW_KEY
+        elif plan.why:
+            text = f"torch.compile breaks its graph at {function.name}, as before: {plan.why}"
+            tracing.notes.append(note(plan.at or function.place.span, text))
+    tracing.definitions = list(fakes.definitions.texts.values())
+    return tracing
+
+
+def _is_plain(function: Function) -> bool:
+    crossings = [*function.results, *(parameter.crossing for parameter in function.parameters)]
+    return all(item.kind in _PLAIN_KINDS for crossing in crossings for item in crossing.walk())
+
+
+def _registration_of(port: Port, function: Function) -> Registration | None:
+    """The one whose brackets follow the function's `def`."""
+    span = function.place.span
+    text = port.project.text(span.path)
+    later = (r for r in port.project.registrations if r.path == span.path and r.start >= span.end)
+    return next((found for found in later if not text[span.end : found.start].strip()), None)
