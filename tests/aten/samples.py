@@ -125,11 +125,11 @@ def make_case(schema):
         return None
     needed = [
         at
-        for at, each in enumerate(form.parameters)
-        if each.default is None or each.type in ("Scalar", "Scalar?")
+        for at, parameter in enumerate(form.parameters)
+        if parameter.default is None or parameter.type in ("Scalar", "Scalar?")
     ]
     case = Case(form, wrapper, list(form.parameters[: max(needed, default=-1) + 1]))
-    if any(each.type == OPTIONS for each in case.parameters):
+    if any(parameter.type == OPTIONS for parameter in case.parameters):
         return None
     try:
         case.cpp_call()

@@ -52,8 +52,12 @@ def test_a_case_means_the_same_once_ported(builds, name):
     ran = 0
     for dtype, grad in [*((dtype, False) for dtype in DTYPES), (torch.double, True)]:
         old, new = observed(builds, name, dtype, grad)
-        found = [each for each in differences(old, new) if each.kind not in LISTED]
-        assert [each for each in found if "became RuntimeError" not in each.detail] == [], dtype
+        found = [
+            difference for difference in differences(old, new) if difference.kind not in LISTED
+        ]
+        assert [
+            difference for difference in found if "became RuntimeError" not in difference.detail
+        ] == [], dtype
         ran += old.error is None
     assert ran, old.error
 

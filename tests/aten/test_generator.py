@@ -30,9 +30,9 @@ def eager(x, random):
 
 def test_an_older_target_is_told_which_one_unlocks_it(tmp_path):
     outcome = harness.port(harness.make_project(tmp_path, {"draw.cpp": SOURCE}))
-    found = [each for each in outcome.blockers if each.rule in ("generator", "aten-op")]
+    found = [blocker for blocker in outcome.blockers if blocker.rule in ("generator", "aten-op")]
     assert found
-    assert all("--target 2.13" in each.advice for each in found)
+    assert all("--target 2.13" in blocker.advice for blocker in found)
 
 
 @pytest.mark.skipif(torch.__version__ < "2.13", reason="the stable Generator is from torch 2.13")

@@ -10,6 +10,7 @@ import migrator_rules
 from migrator.core.workspace import Workspace
 from migrator.engine.compose.support import SupportHeader
 from tests import harness
+from tests.parity.cases import CATALOG
 from tests.parity.compare import differences, observe
 
 pytestmark = pytest.mark.xdist_group("aten helpers")
@@ -68,3 +69,10 @@ def test_every_helper_has_a_row_or_serves_one(header):
     folder = Path(migrator_rules.__file__).parent / "support/aten"
     compiled = set(re.findall(r"// helper: (\w+)", header))
     assert {file.stem for file in folder.glob("*.h")} - compiled == set()
+
+
+def test_no_helper_shares_its_name_with_the_wrapper_of_an_op():
+    """Both would be overloads of one function, and C++ could pick the wrong one."""
+    names = {file.stem for file in Path(migrator_rules.__file__).parent.glob("support/**/*.h")}
+    # These two are the ops themselves, which get no generated wrapper.
+    assert names.intersection(CATALOG.names()) == {"contiguous", "item"}

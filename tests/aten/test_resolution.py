@@ -38,11 +38,17 @@ def declarations():
 @pytest.fixture(scope="module")
 def resolved():
     def form(cursor):
-        parameters = [(each.spelling, Type(each.type).name) for each in cursor.get_arguments()]
+        parameters = [
+            (argument.spelling, Type(argument.type).name) for argument in cursor.get_arguments()
+        ]
         is_method = cursor.kind == CursorKind.CXX_METHOD
         return resolve(CATALOG, cursor.spelling, parameters, is_method=is_method)
 
-    public = (each for each in declarations() if not each[1].spelling.startswith("__dispatch"))
+    public = (
+        declaration
+        for declaration in declarations()
+        if not declaration[1].spelling.startswith("__dispatch")
+    )
     return [(key, cursor, form(cursor)) for key, cursor in public]
 
 
@@ -54,12 +60,14 @@ def test_each_declaration_resolves_to_its_own_schema(resolved):
 
 def test_a_wrapper_has_a_default_wherever_aten_has_one(resolved):
     def optional(cursor):
-        tokens = {each.spelling: each.get_tokens() for each in cursor.get_arguments()}
+        tokens = {argument.spelling: argument.get_tokens() for argument in cursor.get_arguments()}
         return {name for name in tokens if any(token.spelling == "=" for token in tokens[name])}
 
     missing = {
         key
         for key, cursor, form in resolved
-        if form and optional(cursor) - {each.name for each in form.parameters if each.default}
+        if form
+        and optional(cursor)
+        - {parameter.name for parameter in form.parameters if parameter.default}
     }
     assert missing == set()

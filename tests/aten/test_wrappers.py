@@ -89,7 +89,7 @@ STABLE_TORCH_LIBRARY_IMPL(wrappers, CompositeImplicitAutograd, m) {
 
 def listed(result):
     results = result if isinstance(result, list | tuple) else [result]
-    return [each if isinstance(each, torch.Tensor) else as_tensor(each) for each in results]
+    return [result if isinstance(result, torch.Tensor) else as_tensor(result) for result in results]
 
 
 def as_tensor(number):
@@ -97,8 +97,8 @@ def as_tensor(number):
 
 
 def tensors_in(arguments):
-    values = [each for value in arguments.values() for each in listed_or_self(value)]
-    return [each for each in values if isinstance(each, torch.Tensor)]
+    values = [item for value in arguments.values() for item in listed_or_self(value)]
+    return [item for item in values if isinstance(item, torch.Tensor)]
 
 
 def listed_or_self(value):
@@ -142,12 +142,12 @@ def is_comparable(case):
     schema = case.form.schema
     if schema.name.startswith("_") or any(word in schema.name for word in UNCOMPARABLE):
         return False
-    return bool(schema.returns) and all(each.type != "ScalarType" for each in schema.returns)
+    return bool(schema.returns) and all(result.type != "ScalarType" for result in schema.returns)
 
 
 def runs_eagerly(case):
     results = eager(case, prepared(case, torch.float, (3, 3), (), grad=False)[0])
-    return results is not None and all(each.layout == torch.strided for each in results)
+    return results is not None and all(result.layout == torch.strided for result in results)
 
 
 CASES = list(filter(None, map(make_case, all_schemas())))
@@ -175,8 +175,8 @@ def library(tmp_path_factory):
 def knowledge(case, numbers):
     """What the rule knows when the numbers are written as literals."""
     return {
-        each.name: frozenset([number, "floating" if isinstance(number, float) else "integer"])
-        for each, number in zip(case.form.schema.scalars, numbers, strict=False)
+        scalar.name: frozenset([number, "floating" if isinstance(number, float) else "integer"])
+        for scalar, number in zip(case.form.schema.scalars, numbers, strict=False)
     }
 
 
@@ -241,7 +241,9 @@ def numbers_for(case):
 
 def test_every_lowering_has_a_case():
     with_scalars = [schema for schema in all_schemas() if schema.scalars]
-    lowered = [each.key for each in with_scalars if lower(next(forms(each, CATALOG)), CATALOG)]
+    lowered = [
+        scalar.key for scalar in with_scalars if lower(next(forms(scalar, CATALOG)), CATALOG)
+    ]
     assert [case.key for case in LOWERED] == lowered
     assert len(PLAIN) > 150
 
@@ -253,7 +255,7 @@ def test_a_scalar_lowering_matches_eager(case, device):
     dtypes = [torch.int64, torch.half, torch.float] if shares_its_code else DTYPES
     dtypes = [*dtypes, torch.double] if "dtype_out" in case.key else dtypes
     if case.key.startswith("pow"):
-        dtypes = [each for each in dtypes if each != torch.bool]  # the Tensor overload throws
+        dtypes = [item for item in dtypes if item != torch.bool]  # the Tensor overload throws
     grid = itertools.product(dtypes, SHAPES, numbers_for(case))
     assert sum(compare(case, *point, device=device) for point in grid), "eager torch took none"
     if not case.form.schema.outs:

@@ -37,27 +37,29 @@ def all_calls():
 def seeded_slice(seed):
     chance = random.Random(seed)
     calls = recording.record(chance.sample(recording.op_infos(), SLICE_OP_INFOS))
-    schemas = [each for each in claimed() if recorded_arguments(each, calls)]
+    schemas = [schema for schema in claimed() if recorded_arguments(schema, calls)]
     chance.shuffle(schemas)
-    lowered = [each for each in schemas if each.scalars][:SLICE_OVERLOADS]
-    return lowered + [each for each in schemas if not each.scalars][:SLICE_OVERLOADS], calls
+    lowered = [schema for schema in schemas if schema.scalars][:SLICE_OVERLOADS]
+    return lowered + [schema for schema in schemas if not schema.scalars][:SLICE_OVERLOADS], calls
 
 
 def chosen(options):
     """The schemas to check, and the recorded calls."""
-    if not (options.all or options.failed or options.lowered or options.ops):
+    if not (options.all or options.failed or options.only or options.ops):
         return seeded_slice(options.seed)
     schemas = claimed()
-    if options.lowered:
-        schemas = [each for each in schemas if each.scalars]
+    if options.only:
+        schemas = [
+            schema for schema in schemas if bool(schema.scalars) == (options.only == "lowered")
+        ]
     if names := options.ops or (json.loads(FAILED.read_text()) if options.failed else None):
-        schemas = [each for each in schemas if {each.key, family(each.name)} & set(names)]
+        schemas = [schema for schema in schemas if {schema.key, family(schema.name)} & set(names)]
     return schemas, all_calls()
 
 
 def check(schemas, calls, folder):
     """Yields the result of each case of the schemas that have samples."""
-    sampled = [each for each in schemas if recorded_arguments(each, calls)]
+    sampled = [schema for schema in schemas if recorded_arguments(schema, calls)]
     cases = [case for schema in sampled for case in cases_of(schema)]
     # A change to a lowering then leaves the libraries of the other ops as they are.
     for is_lowered in (True, False):
@@ -71,7 +73,7 @@ def main():
     parser = argparse.ArgumentParser("nox -s parity --", description=__doc__)
     parser.add_argument("ops", nargs="*", help="ops or overloads, such as clamp or add.Tensor")
     parser.add_argument("--all", action="store_true", help="every overload, not a seeded slice")
-    parser.add_argument("--lowered", action="store_true", help="every overload with a Scalar")
+    parser.add_argument("--only", choices=("lowered", "direct"), help="with a Scalar, or without")
     parser.add_argument("--failed", action="store_true", help="those that failed the last run")
     parser.add_argument("--seed", type=int, default=0, help="of the slice")
     options = parser.parse_args()
@@ -88,7 +90,7 @@ def main():
         for kind, example in result.unlisted.items():
             print(f"{result.name}: {kind}: {example}".replace("\n", " "), flush=True)
     compared = {result.key for result in results if result.samples}
-    untested = [each.key for each in schemas if each.scalars and each.key not in compared]
+    untested = [schema.key for schema in schemas if schema.scalars and schema.key not in compared]
     for key in untested:
         print(f"{key}: eager torch takes none of the samples of this lowering")
     failed = sorted({result.key for result in results if result.unlisted}.union(untested))

@@ -48,8 +48,8 @@ def build(cases, folder):
     outcome = harness.port(root)
     lines = source.splitlines()
     assert not outcome.blockers, "\n".join(
-        f"{each.path}:{each.line}: {each.text}\n  {lines[each.line - 1][-150:]}"
-        for each in outcome.blockers
+        f"{blocker.path}:{blocker.line}: {blocker.text}\n  {lines[blocker.line - 1][-150:]}"
+        for blocker in outcome.blockers
     )
     library = folder / f"{_digest(repr(sorted(harness.snapshot(root).items())))}.so"
     if not library.exists():

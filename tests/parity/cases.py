@@ -24,6 +24,8 @@ FORMATS = [
     *(torch.channels_last, torch.channels_last_3d),
 ]
 INDEX_LIST_LENGTH = 2  # a `Tensor?[]` is written as a braced list, so its length is fixed
+# Overloads that ATen's own C++ cannot tell from another once their defaults are left out.
+AMBIGUOUS_IF_SHORT = re.compile(r"(bernoulli|normal)\.\w*out|\w+_like\.\w*generator\w*out|stft")
 
 # For each schema type: its legacy C++ type, and the method of Reader that reads it.
 READERS = {
@@ -64,6 +66,8 @@ class Case:
     def _required(self):
         """The parameters of the shortest call, which tests the wrapper's own defaults."""
         parameters = self.form.parameters
+        if AMBIGUOUS_IF_SHORT.fullmatch(self.schema.key):
+            return parameters
         needed = [
             at
             for at, parameter in enumerate(parameters)
@@ -105,7 +109,7 @@ class Case:
 
     def source(self, function):
         """One line of C++, so that the report's line tells which case a finding is about."""
-        read = [(each.name, self._type(each)) for each in self.form.parameters]
+        read = [(parameter.name, self._type(parameter)) for parameter in self.form.parameters]
         statements = [_declaration(f"{name}_", kind) for name, kind in read if kind]
         if self._required != self.form.parameters:
             statements.append(f"if (in.flag()) {self._returned(self._required)}")
@@ -204,7 +208,7 @@ def claimed():
     """The schemas that the tool says it ports, at the default target."""
     schemas = (schema for name in CATALOG.names() for schema in CATALOG.overloads(name))
     surface = offered(DEFAULT_FLOOR)
-    return [each for each in schemas if reach.route(each, CATALOG, surface) != reach.MANUAL]
+    return [schema for schema in schemas if reach.route(schema, CATALOG, surface) != reach.MANUAL]
 
 
 def cases_of(schema):

@@ -46,14 +46,16 @@ def _described(arguments):
 
 def _with_outs(schema, arguments, variant):
     """Adds `out` tensors: by turns empty, of the result's shape, and transposed."""
-    inputs = [(each.name, each.type) for each in schema.inputs]
+    inputs = [(argument.name, argument.type) for argument in schema.inputs]
     results = []
     for other in CATALOG.overloads(schema.name):
         if not other.outs and [(x.name, x.type) for x in other.arguments][: len(inputs)] == inputs:
             results = observe(lambda given, op=other: eager_op(op)(**given), arguments).results
             break
     results = results or [*tensors_in(arguments), torch.empty(0)][:1] * len(schema.outs)
-    shapes = [[0] if variant % 3 == 0 else result.shape for result in results]
+    # The `out` forms of batch norm write to some tensors without resizing them.
+    is_empty = variant % 3 == 0 and "batch_norm" not in schema.name
+    shapes = [[0] if is_empty else result.shape for result in results]
     outs = [torch.zeros(shape, dtype=x.dtype) for shape, x in zip(shapes, results, strict=True)]
     if variant % 3 == 2:
         outs = [out.mT.contiguous().mT if out.dim() > 1 else out for out in outs]
@@ -116,7 +118,10 @@ class Checker:
                         continue
                 result.errors += bool(old.error)
                 result.samples += not old.error
-                found = list(_compared(schema, eager, port, arguments, old, at))
+                try:
+                    found = list(_compared(schema, eager, port, arguments, old, at))
+                except RuntimeError as error:  # one odd result must not end a long run
+                    found = [Difference("cannot be compared", str(error))]
                 if traces and not old.error and _is_traceable(arguments):
                     traces -= 1
                     found += _traced(eager, port, arguments)

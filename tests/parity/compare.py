@@ -51,11 +51,15 @@ def observe(run, arguments, *, grad=False, overwrite=None):
     arguments = tree_map_only(torch.Tensor, fresh, arguments)
     torch.default_generator.manual_seed(0)
     try:
-        results = [_as_tensor(each) for each in tree_leaves(run(arguments)) if each is not None]
+        results = [
+            _as_tensor(argument) for argument in tree_leaves(run(arguments)) if argument is not None
+        ]
     except Exception as error:
         return Observed(error)
     seen = Observed(None, results, tensors_in(arguments))
-    if outputs := [each for each in results if each.requires_grad and is_differentiable(each)]:
+    if outputs := [
+        result for result in results if result.requires_grad and is_differentiable(result)
+    ]:
         for tensor in getattr(seen, overwrite) if overwrite else ():
             torch.autograd.graph.increment_version(tensor)
         weights = [torch.linspace(1, 2, x.numel()).to(x.dtype).view(x.shape) for x in outputs]
@@ -81,6 +85,8 @@ def _magnitude(tensors):
 
 def _values(old, new, inputs):
     """None if the bits agree, apart from those of a NaN."""
+    if old.is_meta or not old.numel():
+        return None
     old, new = _plain(old), _plain(new)
     if not old.is_floating_point():
         return None if torch.equal(old, new) else "values"
@@ -104,7 +110,7 @@ def _strides(tensor):
 
 
 def _aliasing(tensor, inputs):
-    shared = [(tensor is each, torch._C._is_alias_of(tensor, each)) for each in inputs]
+    shared = [(tensor is argument, torch._C._is_alias_of(tensor, argument)) for argument in inputs]
     return shared, tensor._is_view(), tensor.is_conj()
 
 
@@ -118,7 +124,7 @@ def _tensors(old, new, has_values):
             yield Difference("strides", f"{before.stride()} became {after.stride()}")
         if (was := _aliasing(before, old.inputs)) != (now := _aliasing(after, new.inputs)):
             yield Difference("aliasing", f"{was} became {now}")
-        if has_values and not before.is_meta and (kind := _values(before, after, old.inputs)):
+        if has_values and (kind := _values(before, after, old.inputs)):
             yield Difference(kind, _first_unequal(before, after))
 
 

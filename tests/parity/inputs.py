@@ -147,7 +147,7 @@ def _edge_numbers(schema, arguments, chance):
 
 def _edge_tensors(schema, arguments, chance):
     values = {**defaults(schema), **arguments}
-    numbers = [values[each.name] for each in schema.scalars if values[each.name] is not None]
+    numbers = [values[scalar.name] for scalar in schema.scalars if values[scalar.name] is not None]
     dtype = chance.choice(DTYPES)
     reshape = chance.choice([*_RESHAPES.values(), *[lambda tensor: tensor] * 3])
 

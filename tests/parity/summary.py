@@ -4,7 +4,7 @@ from tests.parity.cases import CATALOG, claimed
 
 
 def summary(results):
-    schemas = {each.key: each for name in CATALOG.names() for each in CATALOG.overloads(name)}
+    schemas = {schema.key: schema for name in CATALOG.names() for schema in CATALOG.overloads(name)}
     failed = {result.key for result in results if result.unlisted}
     passed = {result.key for result in results if result.samples} - failed
     lowered = {key for key in passed if schemas[key].scalars}

@@ -141,7 +141,7 @@ def shifting_ops(includes: dict[Release, Path]) -> dict[str, list[str]]:
     table = {}
     for op in sorted({op for ops in shapes.values() for op in ops}):
         having = [release for release, ops in shapes.items() if op in ops]
-        same = [each for each in having if shapes[each][op] == shapes[having[-1]][op]]
+        same = [release for release in having if shapes[release][op] == shapes[having[-1]][op]]
         if len(same) < len(shapes):
             table[op] = [str(same[0]), "" if same[-1] == max(shapes) else str(same[-1])]
     return table

@@ -30,12 +30,12 @@ class Signature(NamedTuple):
     parameters: tuple[Parameter, ...]
 
     def encode(self) -> str:
-        return "; ".join([self.returns, *("|".join(each) for each in self.parameters)])
+        return "; ".join([self.returns, *("|".join(parameter) for parameter in self.parameters)])
 
     @classmethod
     def decode(cls, text: str) -> Signature:
         returns, *parameters = text.split("; ")
-        return cls(returns, tuple(Parameter(*each.split("|")) for each in parameters))
+        return cls(returns, tuple(Parameter(*parameter.split("|")) for parameter in parameters))
 
 
 class Surface:
@@ -101,7 +101,7 @@ def offered(release: Release) -> Surface:
 
     The stable ABI only grows, so a release newer than every table gets the newest one.
     """
-    known = [each for each in tabled_releases() if each <= release]
+    known = [tabled for tabled in tabled_releases() if tabled <= release]
     if not known:
         oldest = tabled_releases()[0]
         raise MigrateError(f"torch {release} is too old a target; use {oldest} or later")

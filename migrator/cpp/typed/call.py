@@ -100,16 +100,20 @@ class Call:
     def _passed(self) -> list[Node]:
         """The arguments that the code passes; a default argument has no place in any file."""
         node = self.node
-        cursors = (each for each in node.cursor.get_arguments() if each is not None)
-        passed = [Node(node.tree, each, node) for each in cursors]
-        return [each for each in passed if node.tree.expanded(node.tree.location(each.cursor))[0]]
+        cursors = (argument for argument in node.cursor.get_arguments() if argument is not None)
+        passed = [Node(node.tree, cursor, node) for cursor in cursors]
+        return [
+            argument
+            for argument in passed
+            if node.tree.expanded(node.tree.location(argument.cursor))[0]
+        ]
 
     @lazy
     def _receiver(self) -> Node | None:
         if self.form == "operator":
             return self._passed[0] if self._member else None
         if self._reference and self._reference.kind == "MEMBER_REF_EXPR":
-            return next((each for each in self._reference.children if each.is_expression), None)
+            return next((node for node in self._reference.children if node.is_expression), None)
         return None
 
     @property

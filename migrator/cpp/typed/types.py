@@ -50,7 +50,7 @@ class Type:
         """The template arguments that are types."""
         count = self._value.get_num_template_arguments()
         found = (self._value.get_template_argument_type(index) for index in range(count))
-        return [Type(each) for each in found if each.kind.name != "INVALID"]
+        return [Type(argument) for argument in found if argument.kind.name != "INVALID"]
 
     @property
     def pointee(self) -> Type | None:

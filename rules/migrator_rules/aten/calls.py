@@ -24,11 +24,11 @@ def form_of(call: Call, unit: Unit) -> Form | None:
     scope = call.qualified.rpartition("::")[0]
     if scope in ("torch::fft", "torch::linalg", "torch::special"):
         name = f"{scope.removeprefix('torch::')}_{call.name}"
-        types = [each.type.name for each in call.callee.params]
+        types = [parameter.type.name for parameter in call.callee.params]
         return resolve_forwarder(catalog(unit.torch_include), name, types)
     if scope not in ("at", "torch", "at::Tensor") or call.template_span or call.operator:
         return None
-    parameters = [(each.name, each.type.name) for each in call.callee.params]
+    parameters = [(parameter.name, parameter.type.name) for parameter in call.callee.params]
     is_method = scope == "at::Tensor"
     return resolve(catalog(unit.torch_include), call.name, parameters, is_method=is_method)
 
@@ -48,13 +48,15 @@ def call_op(
         advice = "Use another op, or raise --target if a later release has this one."
         yield manual(call, f"aten::{form.schema.key} {why}", advice)
         return
-    passed = {each.name: node for each, node in zip(form.parameters, operands, strict=False)}
+    passed = {
+        parameter.name: node for parameter, node in zip(form.parameters, operands, strict=False)
+    }
     generator = passed.get("generator")
     has_generator = bool(generator and generator.written.type.template != "std::nullopt_t")
     if has_generator and (problem := missing_generator(unit)):
         yield manual(call, *problem)
         return
-    given = [_given(each) for each in operands]
+    given = [_given(operand) for operand in operands]
     needs_reference = bool(form.schema.outs or form.schema.is_in_place) and not _is_discarded(call)
     native = native_name(form, given, unit.surface, needs_reference=needs_reference)
     if native and not _may_raise_index_error(passed):
@@ -123,7 +125,7 @@ def _rewrite(
 def _may_raise_index_error(passed: Mapping[str, Node]) -> bool:
     """True if a dim or an index is chosen at run time. torch's wrappers lose the error's type."""
     positions = (passed[name].bare for name in _POSITIONS if name in passed)
-    return any(each.type.is_integer and each.value is None for each in positions)
+    return any(operand.type.is_integer and operand.value is None for operand in positions)
 
 
 def _given(operand: Node) -> Given:
@@ -142,8 +144,10 @@ def _is_discarded(call: Call) -> bool:
 
 def _known(form: Form, passed: Mapping[str, Node]) -> Known:
     return {
-        each.name: _facts(passed[each.name].bare) if each.name in passed else _default_facts(each)
-        for each in form.schema.scalars
+        scalar.name: _facts(passed[scalar.name].bare)
+        if scalar.name in passed
+        else _default_facts(scalar)
+        for scalar in form.schema.scalars
     }
 
 

@@ -3,8 +3,8 @@
 INNER_ERROR = (
     "an error inside an ATen op arrives as RuntimeError, even where it was ValueError, "
     "NotImplementedError or LinAlgError, or IndexError for a constant dim or index: catch "
-    "RuntimeError there. Its message is lost before torch 2.13, and with headers older than 2.14 "
-    "unless the target is 2.13"
+    "RuntimeError there. Its message may gain a suffix. It is lost before torch 2.13, and if built "
+    "with headers older than 2.14 for a target older than 2.13"
 )
 LOWERED = (
     "an op that takes a Scalar runs as other ops: it may round a gradient differently, give a zero "

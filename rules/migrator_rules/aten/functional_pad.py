@@ -13,7 +13,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Node, Unit, fix, on_call, replace
+from migrator.api import Call, Finding, Node, Unit, change, fix, on_call, replace
+from migrator_rules.aten import differences
 
 _OPTIONS = "torch::nn::functional::PadFuncOptions"
 _MODE = "torch::enumtype::k"
@@ -37,6 +38,7 @@ def port_pad(call: Call, unit: Unit) -> Iterator[Finding]:
     if "value" in settings:
         arguments.append(str(settings["value"]))
     yield fix(replace(call, f"torch::stable::pad({', '.join(arguments)})"))
+    yield change(call, differences.INNER_ERROR)
 
 
 def _call_in(expression: Node) -> Call | None:

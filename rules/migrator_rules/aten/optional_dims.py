@@ -26,7 +26,7 @@ _LIST = "torch::headeronly::IntHeaderOnlyArrayRef"
 def spell_list(call: Call, unit: Unit) -> Iterator[Finding]:
     if not call.type.arguments[0].is_integer or _is_passed_to_torch(call):
         return
-    elements = [each for each in call.node.children if each.is_expression]
+    elements = [node for node in call.node.children if node.is_expression]
     if len(elements) != 1:
         return
     given = elements[0].type

@@ -54,7 +54,7 @@ _known: WeakKeyDictionary[Unit, dict[Node, _Effects]] = WeakKeyDictionary()
 
 def must_come_first(first: Node, rest: Sequence[Node], unit: Unit) -> bool:
     """Whether evaluating `rest` before `first` could change a result."""
-    late = reduce(or_, (_effects(each, unit) for each in rest), _Effects())
+    late = reduce(or_, (_effects(operand, unit) for operand in rest), _Effects())
     if late == _Effects():
         return False
     early = _effects(first, unit)
@@ -145,8 +145,8 @@ def _other_call(call: Call, unit: Unit) -> _Effects:
     callee, effects = call.callee, _Effects()
     is_callable = call.operator == "()"
     if callee.in_project or is_callable:
-        types = [call.type, *(each.type for each in call.operands)]
-        has_tensor = any("at::Tensor" in each.name for each in types)
+        types = [call.type, *(operand.type for operand in call.operands)]
+        has_tensor = any("at::Tensor" in kind.name for kind in types)
         # A lambda may change whatever it has captured.
         captured = call.receiver.bare.declaration if is_callable and call.receiver else None
         effects = _STATE | _Effects(reads_data=has_tensor, writes_data=has_tensor)

@@ -13,13 +13,13 @@ Operands = Sequence[Node | str]
 
 def applied(call: Call, name: str, operands: Operands, first: Node | None, unit: Unit) -> str:
     """`name(operands)`, through a lambda if it matters that `first` is evaluated first."""
-    rest = [each for each in operands if isinstance(each, Node) and each is not first]
+    rest = [operand for operand in operands if isinstance(operand, Node) and operand is not first]
     if not (first and rest and must_come_first(first, rest, unit)):
         return f"{name}({_listed(call, operands, unit)})"
     held, taken = "first", re.findall(r"\w+", unit.text(span_of(call)))
     while held in taken:
         held += "_"
-    listed = _listed(call, [held if each is first else each for each in operands], unit)
+    listed = _listed(call, [held if operand is first else operand for operand in operands], unit)
     value = as_argument(first, call)
     # A reference to any other operand could be to a temporary that ends with the lambda.
     result = " -> decltype(auto)" if first is operands[0] else ""
@@ -44,7 +44,7 @@ def as_argument(operand: Node | str, call: Call) -> str:
 def _listed(call: Call, operands: Operands, unit: Unit) -> str:
     keeps_list = call.form == "method" and call.args and list(operands[1:]) == call.args
     if not keeps_list or not call.brackets:
-        return ", ".join(as_argument(each, call) for each in operands)
+        return ", ".join(as_argument(operand, call) for operand in operands)
     # The list moves as a whole, so its layout stays, and a macro may supply any part of it.
     inside = call.brackets._replace(start=call.brackets.start + 1, end=call.brackets.end - 1)
     gap = "" if unit.text(inside)[:1].isspace() else " "

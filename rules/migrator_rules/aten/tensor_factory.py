@@ -48,7 +48,9 @@ def port_like_another(call: Call, unit: Unit) -> Iterator[Finding]:
     chain = _read_chain(options) if options and len(call.args) == 2 else None
     if not chain or not (whole := call.span):
         return
-    if not all(each.span and whole.covers(each.span) for each in (*call.args, *chain.values())):
+    if not all(
+        operand.span and whole.covers(operand.span) for operand in (*call.args, *chain.values())
+    ):
         return  # a macro supplies a part, so the general rule takes the call as it stands
     parts = [call.args[0], *chain.values()]
     if any(must_come_first(part, parts[:at], unit) for at, part in enumerate(parts)):
@@ -56,7 +58,9 @@ def port_like_another(call: Call, unit: Unit) -> Iterator[Finding]:
     arguments = [chain["options"], call.args[0], chain.get("dtype"), None, chain.get("device")]
     while arguments[-1] is None:
         arguments.pop()
-    listed = ", ".join("std::nullopt" if each is None else str(each) for each in arguments)
+    listed = ", ".join(
+        "std::nullopt" if argument is None else str(argument) for argument in arguments
+    )
     is_fast = unit.fast_calls and "device" not in chain
     name = f"stable_compat::{call.name}_on" if is_fast else f"torch::stable::new_{call.name}"
     yield fix(replace(call, f"{name}({listed})"))

@@ -120,5 +120,5 @@ def _is_torch_factory(call: Call) -> bool:
 def cut_history(call: Call, unit: Unit) -> Iterator[Finding]:
     """These ops pass gradients on to their inputs, but their `torch::` forms return a leaf."""
     if call.qualified == f"torch::{call.name}" and call.callee.is_legacy and form_of(call, unit):
-        if not any(each.name == "requires_grad" for each in call.node.walk()):
+        if not any(node.name == "requires_grad" for node in call.node.walk()):
             yield fix(replace(call, f"stable_compat::new_leaf({call}, /*requires_grad=*/false)"))

@@ -21,13 +21,13 @@ def passed_arguments(form: Form, instead: Mapping[str, str] | None = None) -> li
     """The schema's arguments, in its order, in terms of the form's parameters."""
     special = {**(_FROM_OPTIONS if form.packs_options else {}), **(instead or {})}
     return [
-        special.get(each.name) or STABLE[each.type].passed.format(each.name)
-        for each in form.schema.arguments
+        special.get(argument.name) or STABLE[argument.type].passed.format(argument.name)
+        for argument in form.schema.arguments
     ]
 
 
 def dispatcher_call(schema: Schema, arguments: list[str]) -> str:
-    results = [RETURNED[each.type] for each in schema.returns]
+    results = [RETURNED[result.type] for result in schema.returns]
     function = "tensor_op" if results == [TENSOR] else f"call_op<{', '.join(results)}>"
     listed = ", ".join([f'"aten::{schema.name}"', f'"{schema.overload}"', *arguments])
     return f"stable_compat::{function}({listed})"

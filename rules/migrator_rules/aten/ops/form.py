@@ -25,7 +25,9 @@ class Form:
 
     @property
     def spells_out_options(self) -> bool:
-        return set(OPTION_FIELDS) <= {each.name for each in self.parameters if each.keyword_only}
+        return set(OPTION_FIELDS) <= {
+            parameter.name for parameter in self.parameters if parameter.keyword_only
+        }
 
 
 def forms(schema: Schema, catalog: Catalog) -> Iterator[Form]:
@@ -35,7 +37,7 @@ def forms(schema: Schema, catalog: Catalog) -> Iterator[Form]:
     usual = (*schema.outs, *_trailing_defaults(inputs, catalog.required_in_cpp(schema)))
     yield Form(name, schema, usual)
     if schema.outs or inputs != schema.inputs:
-        faithful = tuple(replace(each, default=None) for each in schema.arguments)
+        faithful = tuple(replace(argument, default=None) for argument in schema.arguments)
         yield Form(f"{name}f" if schema.outs else name, schema, faithful)
 
 
@@ -48,9 +50,9 @@ def resolve(
     for op in dict.fromkeys([name, name.removesuffix("_outf").removesuffix("_out")]):
         for schema in catalog.overloads(op):
             for form in forms(schema, catalog):
-                expected = [(each.name, each.type) for each in form.parameters]
+                expected = [(parameter.name, parameter.type) for parameter in form.parameters]
                 if is_method:
-                    expected = [each for each in expected if each != ("self", "Tensor")]
+                    expected = [pair for pair in expected if pair != ("self", "Tensor")]
                 if form.name == name and expected == declared:
                     return form
     return None
@@ -58,12 +60,12 @@ def resolve(
 
 def resolve_forwarder(catalog: Catalog, name: str, cpp_types: Sequence[str]) -> Form | None:
     """The form behind a function that passes its parameters on in order, under other names."""
-    declared = [schema_type(each) for each in cpp_types]
+    declared = [schema_type(cpp_type) for cpp_type in cpp_types]
     for schema in catalog.overloads(name.removesuffix("_out")):
         form = next(forms(schema, catalog))
         passed, rest = form.parameters[: len(declared)], form.parameters[len(declared) :]
-        if form.name == name and [each.type for each in passed] == declared:
-            if all(each.default is not None for each in rest):
+        if form.name == name and [node.type for node in passed] == declared:
+            if all(operand.default is not None for operand in rest):
                 return form
     return None
 
@@ -80,9 +82,12 @@ def _pack_options(arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
 
 def _trailing_defaults(arguments: tuple[Argument, ...], required: list[str]) -> list[Argument]:
     needed = [
-        at for at, each in enumerate(arguments) if each.default is None or each.name in required
+        at
+        for at, argument in enumerate(arguments)
+        if argument.default is None or argument.name in required
     ]
     last = max(needed, default=-1)
     return [
-        replace(each, default=None) if at <= last else each for at, each in enumerate(arguments)
+        replace(argument, default=None) if at <= last else argument
+        for at, argument in enumerate(arguments)
     ]

@@ -98,11 +98,11 @@ def _matches(cases: tuple[Case, ...], known: Known) -> bool:
 def _tensor_overload(schema: Schema, catalog: Catalog) -> Schema | None:
     """The overload that takes a tensor wherever `schema` takes a Scalar."""
     wanted = [
-        each.type.replace("Scalar", "Tensor") if each in schema.scalars else each.type
-        for each in schema.arguments
+        argument.type.replace("Scalar", "Tensor") if argument in schema.scalars else argument.type
+        for argument in schema.arguments
     ]
     for overload in catalog.overloads(schema.name):
-        if [each.type for each in overload.arguments] == wanted and not overload.outs:
+        if [argument.type for argument in overload.arguments] == wanted and not overload.outs:
             return overload
     return None
 
@@ -122,9 +122,9 @@ def _stored(schema: Schema, catalog: Catalog) -> Lowering | None:
 
 
 def _functional_overload(schema: Schema, catalog: Catalog) -> Schema | None:
-    wanted = [(each.name, each.type) for each in schema.inputs]
+    wanted = [(argument.name, argument.type) for argument in schema.inputs]
     for overload in catalog.overloads(schema.name.removesuffix("_")):
-        same = [(each.name, each.type) for each in overload.arguments] == wanted
+        same = [(argument.name, argument.type) for argument in overload.arguments] == wanted
         if same and len(overload.returns) == 1 and not overload.is_in_place:
             return overload
     return None
@@ -139,19 +139,20 @@ def _as_operand(form: Form, overload: Schema) -> Lowering:
 
 def _as_value(form: Form, overload: Schema) -> Lowering:
     tensors = {
-        each.name: f"stable_compat::number_tensor({each.name})" for each in form.schema.scalars
+        scalar.name: f"stable_compat::number_tensor({scalar.name})"
+        for scalar in form.schema.scalars
     }
     return Lowering(dispatcher_call(overload, passed_arguments(form, tensors)))
 
 
 def _as_promoted(form: Form, overload: Schema) -> Lowering:
     schema = form.schema
-    operands = [each.name for each in schema.arguments if each.type == "Tensor"]
+    operands = [argument.name for argument in schema.arguments if argument.type == "Tensor"]
     like = operands[-1]  # `where` may have only its condition, whose bool any number outranks
-    numbers = ", ".join(each.name for each in schema.scalars)
+    numbers = ", ".join(scalar.name for scalar in schema.scalars)
     tensors = {
-        each.name: f"stable_compat::number_as({operands[0]}, dtype, {each.name})"
-        for each in schema.scalars
+        scalar.name: f"stable_compat::number_as({operands[0]}, dtype, {scalar.name})"
+        for scalar in schema.scalars
     }
     tensors |= {name: f"torch::stable::to({name}, dtype)" for name in operands[1:]}
     start = (

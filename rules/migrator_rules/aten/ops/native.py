@@ -31,9 +31,9 @@ def native_name(
     Signatures decide, so a new release's wrappers are used as soon as it has a table.
     """
     name = f"torch::stable::{form.name}"
-    if any(each in form.schema.scalars for each in form.parameters[len(given) :]):
+    if any(parameter in form.schema.scalars for parameter in form.parameters[len(given) :]):
         return None  # ATen's default is an integer, and a double there throws on integer tensors
-    if any(each.type == "{}" for each in given):
+    if any(value.type == "{}" for value in given):
         return None  # empty braces also fit the number that another overload takes
     for signature in surface.overloads(name):
         if needs_reference and not signature.returns.endswith("&"):
@@ -49,10 +49,13 @@ def _takes(signature: Signature, form: Form, given: Sequence[Given]) -> bool:
         return False
     if not all(map(_accepts, signature.parameters, wanted, given, repeat(form.name))):
         return False
-    if any(each.type == OPTIONS for each in wanted[: count - 1]):
+    if any(parameter.type == OPTIONS for parameter in wanted[: count - 1]):
         return False  # one argument stands for four parameters, so later ones would shift
-    omitted = {each.name: each.default for each in wanted[count:]}
-    return all(_same_default(each, omitted.get(each.name)) for each in signature.parameters[count:])
+    omitted = {parameter.name: parameter.default for parameter in wanted[count:]}
+    return all(
+        _same_default(parameter, omitted.get(parameter.name))
+        for parameter in signature.parameters[count:]
+    )
 
 
 def _accepts(parameter: Parameter, wanted: Argument, given: Given, op: str) -> bool:

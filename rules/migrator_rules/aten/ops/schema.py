@@ -54,18 +54,18 @@ class Schema:
     @property
     def scalars(self) -> tuple[Argument, ...]:
         return tuple(
-            each
-            for each in self.arguments
-            if each.type.startswith("Scalar") and not each.type.startswith("ScalarType")
+            argument
+            for argument in self.arguments
+            if argument.type.startswith("Scalar") and not argument.type.startswith("ScalarType")
         )
 
     @property
     def is_in_place(self) -> bool:
-        return not self.outs and any("!" in each.alias for each in self.arguments[:1])
+        return not self.outs and any("!" in argument.alias for argument in self.arguments[:1])
 
     @property
     def is_view(self) -> bool:
-        return any(each.alias and "!" not in each.alias for each in self.returns)
+        return any(result.alias and "!" not in result.alias for result in self.returns)
 
 
 def parse_schema(text: str) -> Schema:
@@ -105,15 +105,20 @@ class Catalog:
 
     def __init__(self, include: Path) -> None:
         self._include = include
+        self._parsed: dict[str, list[Schema]] = {}
 
     def names(self) -> list[str]:
         return list(self._texts)
 
     def overloads(self, name: str) -> list[Schema]:
-        return [parse_schema(text) for text in self._texts.get(name, ())]
+        if name not in self._parsed:
+            self._parsed[name] = [parse_schema(text) for text in self._texts.get(name, ())]
+        return self._parsed[name]
 
     def find(self, key: str) -> Schema | None:
-        return next((each for each in self.overloads(key.split(".")[0]) if each.key == key), None)
+        return next(
+            (schema for schema in self.overloads(key.split(".")[0]) if schema.key == key), None
+        )
 
     def required_in_cpp(self, schema: Schema) -> list[str]:
         """Arguments whose default ATen's C++ leaves out, so that overloads stay unambiguous."""

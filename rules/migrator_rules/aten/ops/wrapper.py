@@ -45,7 +45,7 @@ def wrap(form: Form, catalog: Catalog, *, takes_generator: bool = False) -> Wrap
     schema = form.schema
     _check_types(schema)
     lowering = _body(form, catalog)
-    written = [_written_argument(each, schema) for each in schema.returns]
+    written = [_written_argument(result, schema) for result in schema.returns]
     statements = list(lowering.setup)
     if written and all(written):
         returned = [f"{TENSOR}&"] * len(written)
@@ -53,7 +53,7 @@ def wrap(form: Form, catalog: Catalog, *, takes_generator: bool = False) -> Wrap
         result = references if len(written) == 1 else f"{{{references}}}"
         statements += [lowering.expression, f"return {result}"]
     else:
-        returned = [RETURNED[each.type] for each in schema.returns]
+        returned = [RETURNED[result.type] for result in schema.returns]
         statements.append(f"return {lowering.expression}" if returned else lowering.expression)
     code = _template().render(
         form=form,
@@ -72,7 +72,7 @@ def _check_types(schema: Schema) -> None:
     for argument in schema.arguments:
         if argument.type not in STABLE:
             raise CannotPort(f"its {argument.type} argument cannot cross the stable ABI")
-    results = [each.type for each in schema.returns]
+    results = [result.type for result in schema.returns]
     for result in results:
         if result not in RETURNED:
             raise CannotPort(f"its {result} result cannot cross the stable ABI")
@@ -94,16 +94,18 @@ def _written_argument(result: Argument, schema: Schema) -> str | None:
     """The argument that `result` is a reference to, as the `self` of an in-place op is."""
     if "!" not in result.alias:
         return None
-    return next((each.name for each in schema.arguments if each.alias == result.alias), None)
+    return next(
+        (argument.name for argument in schema.arguments if argument.alias == result.alias), None
+    )
 
 
 def _declarations(parameters: Sequence[Argument], takes_generator: bool) -> list[str]:
     if not takes_generator:
-        return [_declaration(each) for each in parameters]
+        return [_declaration(parameter) for parameter in parameters]
     # No default up to the generator, so that a call without one has a single candidate.
-    at = [each.type for each in parameters].index("Generator?")
+    at = [parameter.type for parameter in parameters].index("Generator?")
     return [
-        *(_declaration(replace(each, default=None)) for each in parameters[:at]),
+        *(_declaration(replace(parameter, default=None)) for parameter in parameters[:at]),
         f"const std::optional<{GENERATOR}>& {parameters[at].name}",
         *map(_declaration, parameters[at + 1 :]),
     ]

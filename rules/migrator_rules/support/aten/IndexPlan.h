@@ -6,13 +6,14 @@ struct IndexPlan {
   using Tensor = torch::stable::Tensor;
 
   IndexPlan(const Tensor& self, const std::vector<Index>& indices) : view(self) {
+    STD_TORCH_CHECK(!indices.empty(), "Passing an empty index list is not valid syntax");
     int64_t unnamed = self.dim();
     for (const auto& index : indices) {
       unnamed -= dims_used(index);
     }
     if (unnamed < 0) {
-      throw std::out_of_range(
-          "too many indices for tensor of dimension " + std::to_string(self.dim()));
+      stable_compat::raise<std::out_of_range>(
+          "too many indices for tensor of dimension ", self.dim());
     }
     for (const auto& index : indices) {
       apply(unwrapped(index), unnamed);
@@ -83,15 +84,15 @@ struct IndexPlan {
       if (-size <= position && position < size) {
         throw;
       }
-      throw std::out_of_range(
-          "index " + std::to_string(position) + " is out of bounds for dimension " +
-          std::to_string(place_) + " with size " + std::to_string(size));
+      stable_compat::raise<std::out_of_range>(
+          "index ", position, " is out of bounds for dimension ",
+          place_, " with size ", size);
     }
   }
 
   void narrow_to(const stable_compat::indexing::Slice& range) {
     if (range.step <= 0) {
-      throw std::invalid_argument("step must be greater than zero");
+      stable_compat::raise<std::invalid_argument>("step must be greater than zero");
     }
     if (range.start || range.stop || range.step != 1) {
       view = stable_compat::tensor_op(

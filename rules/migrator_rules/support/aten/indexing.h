@@ -12,7 +12,7 @@ struct Slice {
       std::optional<int64_t> step = None)
       : start(start), stop(stop), step(step.value_or(1)) {
     if (this->step == 0) {
-      throw std::invalid_argument("slice step cannot be zero");
+      stable_compat::raise<std::invalid_argument>("slice step cannot be zero");
     }
   }
   std::optional<int64_t> start, stop;
@@ -26,9 +26,10 @@ struct TensorIndex {
   TensorIndex(EllipsisIndexType) : kind(Kind::Rest) {}
   TensorIndex(const char* dots) : kind(Kind::Rest) {
     if (std::string(dots) != "...") {
-      throw std::invalid_argument(
-          "Expected \"...\" to represent an ellipsis index, but got \"" +
-          std::string(dots) + "\"");
+      stable_compat::raise<std::invalid_argument>(
+          "Expected \"...\" to represent an ellipsis index, but got \"",
+          dots,
+          "\"");
     }
   }
   template <typename T, std::enable_if_t<std::is_integral_v<T>, int> = 0>

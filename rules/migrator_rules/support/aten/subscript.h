@@ -3,7 +3,7 @@ inline torch::stable::Tensor subscript(
     const torch::stable::Tensor& self,
     const stable_compat::Scalar& index) {
   if (!index.isIntegral(false)) {
-    throw std::out_of_range("Can only index tensors with integral scalars");
+    stable_compat::raise<std::out_of_range>("Can only index tensors with integral scalars");
   }
   return stable_compat::tensor_op(
       "aten::select", "int", self, int64_t{0}, index.toLong());
@@ -13,10 +13,10 @@ inline torch::stable::Tensor subscript(
     const torch::stable::Tensor& self,
     const torch::stable::Tensor& index) {
   if (!index.defined()) {
-    throw std::out_of_range("Can only index with tensors that are defined");
+    stable_compat::raise<std::out_of_range>("Can only index with tensors that are defined");
   }
   if (index.dim() != 0) {
-    throw std::out_of_range("Can only index with tensors that are scalars (zero-dim)");
+    stable_compat::raise<std::out_of_range>("Can only index with tensors that are scalars (zero-dim)");
   }
   return subscript(self, stable_compat::item_number(index));
 }

@@ -33,6 +33,12 @@ template <typename T>
 torch::stable::Tensor tensor_from(
     std::initializer_list<T> values,
     const stable_compat::TensorOptions& options = {}) {
+  if (options.dtype_opt()) { // throws if a value does not fit, as ATen does for braces
+    const auto probe = torch::stable::empty({}, options.dtype());
+    for (const T& value : values) {
+      stable_compat::fill_number(probe, value);
+    }
+  }
   return tensor_from<std::initializer_list<T>>(values, options);
 }
 
