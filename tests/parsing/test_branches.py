@@ -110,6 +110,12 @@ def test_a_dead_branch_stays_as_it_is(tmp_path, condition):
     assert {status.state for status in harness.port(root).ops} == {"ported"}
 
 
+def test_a_branch_that_no_build_takes_is_ported_if_it_can_be(tmp_path):
+    source = branch("#ifdef WITH_ODD", "return at::empty({1}, at::kByte);")
+    outcome = planned(tmp_path, {"a.cpp": source, "setup.py": setup_py()})
+    assert (of_rule(outcome, "branch"), "at::kByte" in written(outcome, "a.cpp")) == ([], False)
+
+
 @pytest.mark.parametrize("code", [DEAD_END, "if (x.device().type() == at::kMLU) return x;"])
 def test_a_branch_blocks_only_if_some_build_takes_it(tmp_path, code):
     source = branch("#ifdef WITH_ODD", code)

@@ -16,6 +16,7 @@ from migrator.engine.reading.branch_explorer import MAX_EXTRA_PARSES, BranchExpl
 from migrator.engine.reading.branch_kinds import BranchKinds, PlacedBranch, Takers
 from migrator.engine.reading.leave_out import LeaveOut
 from migrator.engine.reading.lost_code import LostCode
+from migrator.engine.reading.open_findings import open_findings
 
 RULE = "branch"
 _MARK_ADVICE = f"To leave it as it is, make `{NOT_PORTED}` its first line."
@@ -76,7 +77,11 @@ class BranchVerdicts:
             self._block(placed, "its build needs a toolkit that is not installed", "")
 
     def _settle_parsed(self, parse: ExtraParse) -> None:
-        blockers = [x for x in self.findings if x.level is Level.MANUAL and parse.shows(x.span)]
+        blockers = open_findings(
+            self.findings,
+            self._job.texts,
+            lambda x: x.level is Level.MANUAL and parse.shows(x.span),
+        )
         places = [*(blocker.span for blocker in blockers), *parse.lost.untyped, *parse.lost.passed]
         owners = {place: self._owner(parse, place) for place in places}
         for placed in {owner.span: owner for owner in owners.values()}.values():

@@ -13,6 +13,7 @@ from migrator.core.span import Span
 from migrator.cpp.lex.conditions import compiled_code
 from migrator.cpp.lex.outline import declarations, declarations_at
 from migrator.cpp.typed.unit import Unit
+from migrator.engine.reading.open_findings import open_findings
 
 RULE = "unused-code"
 # A library may call a function of one of these names, though the project never spells the call.
@@ -115,12 +116,7 @@ class UnusedCode:
         """Put the definition under `#if 0`, if it has code that no rule could port."""
         span = definition.span
         source = self._unit.source(span.path)
-        inside = [finding for finding in self.findings if span.covers(finding.span)]
-        edits = [edit.span for finding in inside for edit in finding.edits]
-        # A fallback also reports the names that another rule replaces.
-        open_ = [
-            x for x in inside if not x.edits and not any(e.covers(x.span.before) for e in edits)
-        ]
+        open_ = open_findings(self.findings, self._unit.tree.texts, lambda x: span.covers(x.span))
         levels = {Level.MANUAL}
         if not definition.is_macro and "Tensor" in self._unit.text(span):
             levels.add(Level.NOTE)  # a call that could not be typed may not compile once ported
