@@ -6,8 +6,10 @@ import pytest
 from torch.utils.hipify.hipify_python import get_hip_file_path
 
 from migrator.build.edit.entries import hipified_name
+from migrator.core.span import Span
 from migrator.engine.analysis import Analysis
 from migrator.engine.walker import Links
+from migrator.model.symbols import Symbol, SymbolKind
 from tests.build_files.ports import LEGACY, PIN_2_11, STABLE, port_build
 
 POOL = ["src/pool.cpp", "src/cuda/pool.cu", "src/mps/pool.mm"]
@@ -104,6 +106,17 @@ def test_a_file_that_cannot_change_libraries_pins_itself(tmp_path, files, reason
     assert ported["setup.py"] == files["setup.py"]
     assert reason in ported.notes
     assert ported.macro(POOL[0], "TORCH_TARGET_VERSION") == PIN_2_11
+
+
+def test_a_headers_template_does_not_tie_a_file_to_its_library(tmp_path):
+    files = SOURCES | {
+        "setup.py": without(FILTER, "new"),
+        "src/old.cpp": LEGACY + "int n = bins(3);",
+    }
+    copy = Symbol("bins", SymbolKind.FUNCTION, Span("src/bins.h", 0, 1), False, False, "copy")
+    analyses = {POOL[0]: Analysis(POOL[0], links=Links(defined={"bins": False}, symbols={copy}))}
+    ported = port_build(tmp_path, files, POOL[:1], analyses)
+    assert ported.build.extension_of(POOL[0]).name == "_C_new"
 
 
 def test_the_file_that_names_its_library_stays_in_it(tmp_path):

@@ -105,7 +105,7 @@ def test_swapping_two_pointers_writes_to_no_tensor(tmp_path):
         TORCH_LIBRARY(demo, m) { m.def("spread", &spread); }
     """
     root = samples.ported(tmp_path, {"op.cpp": source})
-    assert "spread(Tensor _0, Tensor _1) -> float" in (root / "op.cpp").read_text()
+    assert "spread(Tensor x, Tensor y) -> float" in (root / "op.cpp").read_text()
 
 
 def test_a_kernel_of_kernel_builder_ports_without_its_generated_header(tmp_path):
@@ -117,5 +117,8 @@ def test_a_kernel_of_kernel_builder_ports_without_its_generated_header(tmp_path)
     root = samples.ported(tmp_path, files)
     assert '"torch-ext/stable_compat.h"' in (root / "build.toml").read_text()
     flags = [f"-I{GENERATED_HEADERS}", "-DCPU_KERNEL", "-DTORCH_EXTENSION_NAME=_bins_abc"]
-    ops = harness.load(harness.build_stable(root, *flags, samples.PIN), "_bins_abc")
+    objects = [harness.compile_object(x, *flags, samples.PIN) for x in harness.sources_of(root)]
+    library = harness.link(objects, root / "library.so")
+    assert harness.unstable_symbols(library) == []
+    ops = harness.load(library, "_bins_abc")
     assert ops.bins(torch.zeros(3)) == 12

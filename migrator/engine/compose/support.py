@@ -1,8 +1,4 @@
-"""The generated support headers, which hold just the helpers that the ported code uses.
-
-Format 1 is one header for the whole project. Format 2 has a main header for each Python
-distribution, and beside it one for CUDA helpers and one for MPS helpers.
-"""
+"""The generated support headers, which hold just the helpers that the ported code uses."""
 
 from __future__ import annotations
 
@@ -16,8 +12,19 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 
 from migrator.build.distribution import distribution_folder
-from migrator.build.helper_order import family, merged_order
-from migrator.build.hip_names import ADAPTER, adapter, with_rocm_conditions
+from migrator.build.support.format import (
+    BACKENDS,
+    FORMAT,
+    GUARD_END,
+    HEAD,
+    MARK,
+    UNDER_TENSOR_H,
+    format_of,
+    header_beside,
+    helper_blocks,
+)
+from migrator.build.support.hip_names import ADAPTER, adapter, with_rocm_conditions
+from migrator.build.support.order import family, merged_order
 from migrator.core.errors import MigrateError
 from migrator.core.finding import Helper
 from migrator.core.workspace import Workspace, as_bytes
@@ -28,21 +35,8 @@ from migrator.engine.registry import pack_files
 from migrator.model.project import Project
 
 NAME = "stable_compat"  # what rules call the namespace
-FORMAT = 2
-# The folders of `support/` whose helpers get a header of their own, and how its name ends. hipify
-# would give a header that ends in "_cuda" the same new name as the main header.
-_BACKENDS = {"cuda": "_gpu", "mps": "_mps"}
-_STAMP = re.compile(r"// migrate support header, format (\d+)\n")
-_STAMP_WITHIN = 4096  # bytes from the start, which leaves room for a licence
-_MARK = re.compile(r"^// helper: (\S+)\n", re.MULTILINE)
 _OUTSIDE = "// outside\n"
-_GUARD_END = "#endif // every helper\n"
 _LOADS_JIT = re.compile(r"\b(load|load_inline|_jit_compile)\(")
-_HEAD = """\
-// migrate support header, format {}
-// What the stable ABI has no spelling for. Later runs add to it, and keep edits.
-#pragma once
-"""
 
 
 @dataclass(frozen=True)
@@ -65,7 +59,7 @@ def _fixed_helpers() -> dict[str, _Fixed]:
         )
         helpers[name] = _Fixed(
             Helper(name, text.removeprefix(_OUTSIDE), text.startswith(_OUTSIDE)),
-            file.parent.name if file.parent.name in _BACKENDS else "",
+            file.parent.name if file.parent.name in BACKENDS else "",
             tuple(guards),
         )
     return helpers
@@ -77,12 +71,6 @@ def _mps_guard() -> str:
     return max(guards, key=guards.count)
 
 
-def _format_of(text: str) -> int:
-    """0 for a file that is no support header."""
-    stamp = _STAMP.search(text, 0, _STAMP_WITHIN)
-    return int(stamp[1]) if stamp else 0
-
-
 @dataclass(frozen=True)
 class SupportHeader:
     path: str  # of the main header; a project of several distributions has more, see `path_for`
@@ -92,9 +80,9 @@ class SupportHeader:
     @classmethod
     def of(cls, project: Project) -> SupportHeader:
         """The project's own if it has one; else a new one, under a name that is still free."""
-        own = [path for path in project.code if _format_of(project.text(path))]
+        own = [path for path in project.code if format_of(project.text(path))]
         for path in own:
-            if _format_of(project.text(path)) > FORMAT:
+            if format_of(project.text(path)) > FORMAT:
                 raise MigrateError(f"{path} was written by a newer migrate; upgrade this one")
         name, count = NAME, 1
         if own and (named := re.search(r"NAMESPACE_BEGIN\((\w+)\)", project.text(own[0]))):
@@ -113,7 +101,9 @@ class SupportHeader:
     def is_one(self, path: str) -> bool:
         """Whether this is the path of a support header, which need not exist yet."""
         mains = {self.path, *self._main_headers.values()}
-        return any(path == _beside(main, backend) for main in mains for backend in ("", *_BACKENDS))
+        return any(
+            path == header_beside(main, backend) for main in mains for backend in ("", *BACKENDS)
+        )
 
     def renamed(self, text: str) -> str:
         return text if self.namespace == NAME else re.sub(rf"\b{NAME}\b", self.namespace, text)
@@ -134,7 +124,7 @@ class SupportHeader:
             by_main[self.path_for(path)][path] = list(helpers)
         included = {}
         for main, by_file in by_main.items():
-            is_split = _format_of(workspace.read_or_none(main) or "") != 1
+            is_split = format_of(workspace.read_or_none(main) or "") != 1
             headers = _Headers(self, workspace, main, is_split)
             headers.add(helper for helpers in by_file.values() for helper in helpers)
             for path, helpers in by_file.items():
@@ -174,19 +164,14 @@ class SupportHeader:
         return any("cpp_extension" in text and _LOADS_JIT.search(text) for text in scripts)
 
 
-def _beside(main: str, backend: str) -> str:
-    stem, suffix = posixpath.splitext(main)
-    return stem + _BACKENDS.get(backend, "") + suffix
-
-
 def _main_header(project: Project, files: list[str], name: str) -> str:
     """The one among the files, or else a new one in the folder that their registrations share."""
     for path in files:
-        if version := _format_of(project.text(path)):
+        if version := format_of(project.text(path)):
             return (
                 path
                 if version == 1
-                else re.sub(rf"({'|'.join(_BACKENDS.values())})(?=\.\w+$)", "", path)
+                else re.sub(rf"({'|'.join(BACKENDS.values())})(?=\.\w+$)", "", path)
             )
     among = set(files)
     homes = among & {found.path for found in project.registrations} or among & set(project.sources)
@@ -210,10 +195,10 @@ class _Headers:
         self._end = f"HIDDEN_NAMESPACE_END({support.namespace})"
         self._helpers: dict[str, Helper] = {}
         self._backend_of: dict[str, str] = {}
-        for backend in ("", *_BACKENDS):
+        for backend in ("", *BACKENDS):
             inside, _, outside = self._text(backend).partition(self._end)
             for section, is_outside in ((inside, False), (outside, True)):
-                for name, code in _blocks(section).items():
+                for name, code in helper_blocks(section).items():
                     self._helpers[name] = Helper(name, code, is_outside)
                     self._backend_of[name] = backend
 
@@ -221,7 +206,7 @@ class _Headers:
         """The headers that hold these helpers, or any overload of these names."""
         wanted = set(names)
         backends = {x for name, x in self._backend_of.items() if {name, family(name)} & wanted}
-        return sorted(_beside(self._main, backend) for backend in backends)
+        return sorted(header_beside(self._main, backend) for backend in backends)
 
     def add(self, helpers: Iterable[Helper | str]) -> None:
         old, pending, fixed = list(self._helpers), list(helpers), _fixed_helpers()
@@ -239,7 +224,7 @@ class _Headers:
         for name in merged_order([], new, uses):
             self._backend_of[name] = self._choose_backend(name, uses[name])
         listing = "".join(f"// helper: {name}\n{self._guarded(name)}\n\n" for name in sorted(new))
-        for name, code in _blocks(format_generated(listing)).items():
+        for name, code in helper_blocks(format_generated(listing)).items():
             adapts = "USE_CUDA" in code and self._support.is_built_just_in_time
             code = with_rocm_conditions(code) if adapts else code
             self._helpers[name] = self._helpers[name]._replace(code=code)
@@ -266,24 +251,24 @@ class _Headers:
 
     def _text(self, backend: str) -> str:
         """The header's text, less the condition that encloses all its helpers."""
-        text = self._workspace.read_or_none(_beside(self._main, backend)) or ""
-        if not _format_of(text) or _GUARD_END not in text:
-            return text if _format_of(text) else ""
+        text = self._workspace.read_or_none(header_beside(self._main, backend)) or ""
+        if not format_of(text) or GUARD_END not in text:
+            return text if format_of(text) else ""
         head, begin, body = text.partition(self._begin)
-        return head[: head.rindex("#if ")] + begin + body.replace(_GUARD_END, "")
+        return head[: head.rindex("#if ")] + begin + body.replace(GUARD_END, "")
 
     def _write(self, backend: str, helpers: list[Helper]) -> None:
         old = self._text(backend)
         head, begin, old_body = old.partition(self._begin)
         inside, _, outside = old_body.partition(self._end)
         parts = [
-            self._begin + _MARK.split(inside)[0].rstrip(),
+            self._begin + MARK.split(inside)[0].rstrip(),
             *(f"// helper: {x.name}\n{x.code}" for x in helpers if not x.outside),
-            self._end + _MARK.split(outside)[0].rstrip(),
+            self._end + MARK.split(outside)[0].rstrip(),
             *(f"// helper: {x.name}\n{x.code}" for x in helpers if x.outside),
         ]
         body = "\n\n".join(parts) + "\n"
-        head = head or _HEAD.format(FORMAT if self._is_split else 1)
+        head = head or HEAD.format(FORMAT if self._is_split else 1)
         head = ADAPTER.sub("", head)
         for lines in self._includes(backend, begin + old_body):
             head = head.replace(lines, "", 1)
@@ -293,22 +278,21 @@ class _Headers:
         headers = needed_headers(body, "c++")
         is_adapted = "USE_CUDA" in libraries + body and self._support.is_built_just_in_time
         if backend == "mps":
-            body = f"#if {_mps_guard()}\n{body}{_GUARD_END}"
+            body = f"#if {_mps_guard()}\n{body}{GUARD_END}"
         top = "\n".join([head, libraries, own, adapter(body, headers) if is_adapted else "", ""])
         text = re.sub(r"\n{3,}", "\n\n", top) + body
-        self._workspace.write(_beside(self._main, backend), text)
+        self._workspace.write(header_beside(self._main, backend), text)
 
     def _includes(self, backend: str, body: str) -> list[str]:
         """The lines that include each header that the helpers need."""
         guard = _mps_guard() if backend == "mps" and body else ""
         headers = needed_headers(f"{guard}\n{body}", "c++")
-        if not self._is_split or "torch/csrc/stable/tensor.h" not in headers:
+        if self._is_split and "torch/csrc/stable/tensor.h" in headers:
+            headers -= UNDER_TENSOR_H
+        else:
             headers = needed_headers(f"{guard}\n{body}", "c++", complete=True)
         lines = re.findall(r"#if .*\n.*\n#endif\n|.*\n", include_lines(headers, guard_device=True))
-        others = set(self.holding(self._support.used_in(body))) - {_beside(self._main, backend)}
+        others = set(self.holding(self._support.used_in(body))) - {
+            header_beside(self._main, backend)
+        }
         return lines + [f'#include "{as_bytes(posixpath.basename(x))}"\n' for x in sorted(others)]
-
-
-def _blocks(text: str) -> dict[str, str]:
-    pieces = _MARK.split(text)[1:]
-    return {name: code.strip("\n") for name, code in zip(pieces[::2], pieces[1::2], strict=True)}

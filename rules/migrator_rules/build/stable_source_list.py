@@ -28,8 +28,8 @@ from migrator.api import (
     Port,
     Rewrite,
     as_bytes,
-    bare_code,
     fix,
+    lex,
     note,
     on_project,
     rewrites_between,
@@ -139,19 +139,28 @@ def _cannot_move(port: Port, after: BuildInfo, paths: list[str]) -> Iterator[tup
         if lost := {define for define in lost if not define.startswith(PIN_MACRO)}:
             yield path, f"{new.name} is built without {min(lost)}"
         for other in sorted(old.sources - new.sources):
-            if name := _shared_function(port, path, other) or _shared_function(port, other, path):
+            if name := _shared_symbol(port, path, other) or _shared_symbol(port, other, path):
                 yield path, f"{path} and {other}, which stays in {old.name}, share {name}"
 
 
-def _shared_function(port: Port, definer: str, user: str) -> str | None:
-    """A function that one source defines for others and the second calls."""
+def _shared_symbol(port: Port, definer: str, user: str) -> str | None:
+    """A function or variable that one source defines for others, and that the second uses.
+
+    A source that this run did not analyse is taken to share every name that it spells.
+    """
     if definer in port.analyses and user in port.analyses:
-        names = port.analyses[user].links.needed & set(port.analyses[definer].links.defined)
-        return min(names, default=None)
+        return min(port.analyses[user].links.needed & _exported(port, definer), default=None)
     if definer in port.analyses:
-        names, other = set(port.analyses[definer].links.defined), user
+        keys, other = _exported(port, definer), user
     else:
-        names, other = port.analyses[user].links.needed if user in port.analyses else set(), definer
+        keys, other = port.analyses[user].links.needed if user in port.analyses else set(), definer
+    names = {key.rpartition("::")[2] for key in keys}
     text = port.project.text(other)
-    short = sorted(x for name in names if (x := name.rpartition("::")[2]) in text)
-    return next((x for x in short if re.search(rf"\b{re.escape(x)}\s*[(<]", bare_code(text))), None)
+    return min(names & lex(text).names, default=None) if any(x in text for x in names) else None
+
+
+def _exported(port: Port, path: str) -> set[str]:
+    """A header's inline function or template is left out, since each library has its own copy."""
+    links = port.analyses[path].links
+    copied = {x.key for x in links.symbols if x.copy_id and x.span.path != path and not x.has_state}
+    return links.defined.keys() - copied
