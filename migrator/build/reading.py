@@ -90,7 +90,7 @@ def _read_each(
     tree: ProjectFiles, name: str, read: Callable[[ProjectFiles, str], list[_Found]], memo: _Memo
 ) -> list[_Found]:
     """Reads the scripts of that name in and above the sources' folders, outermost first."""
-    found = []
+    found: list[_Found] = []
     for folder in sorted(tree.folders):
         script = posixpath.join(folder, name)
         if script in tree.scripts or tree.script(script) is None:
@@ -113,7 +113,8 @@ def _read_each(
 
 def _forced_includes(tree: ProjectFiles, libraries: list[Extension]) -> dict[str, tuple[str, ...]]:
     """The scripts' `-include` flags, for each source. A header not found here is searched for."""
-    root, flags = tree.workspace.root.absolute(), {}
+    root = tree.workspace.root.absolute()
+    flags: dict[str, tuple[str, ...]] = {}
     for library in libraries:
         folder = root / posixpath.dirname(library.script)
         files = [(root / x, posixpath.relpath(root / x, folder)) for x in library.forced_includes]

@@ -20,7 +20,7 @@ GUARD_END = "#endif // every helper\n"
 # What `torch/csrc/stable/tensor.h` includes in every release.
 UNDER_TENSOR_H = {
     "torch/csrc/inductor/aoti_torch/c/shim.h",
-    *(f"torch/csrc/stable/{name}.h" for name in ("c/shim", "device", "version")),
+    *(f"torch/csrc/stable/{name}.h" for name in ("c/shim", "version")),
     *(f"torch/headeronly/core/{name}.h" for name in ("DeviceType", "ScalarType")),
     *(
         f"torch/headeronly/{name}.h"

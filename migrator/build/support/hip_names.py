@@ -1,7 +1,8 @@
 """Makes a generated CUDA header work on ROCm whether or not torch's hipify rewrites it.
 
-`cpp_extension.load` hipifies the sources and leaves their headers alone. hipify also turns
-`USE_CUDA` into `USE_ROCM`, which switches off the lines for an untouched header.
+`cpp_extension.load`, and build scripts that call hipify themselves, rewrite the sources and leave
+this header alone. hipify turns `USE_CUDA` into `USE_ROCM`, which switches the added lines off in a
+header that it does rewrite.
 """
 
 from __future__ import annotations
@@ -10,16 +11,13 @@ import re
 
 from migrator.cpp.lex.tokens import bare_code
 
-_COMMENT = "// cpp_extension.load hipifies sources but not this header, so it takes HIP's names.\n"
-ADAPTER = re.compile(
-    r"// cpp_extension\.load hipifies.*?^#endif // ROCm\n", re.DOTALL | re.MULTILINE
-)
+_COMMENT = "// HIP's names, for a ROCm build that hipifies sources and not this header.\n"
+ADAPTER = re.compile(r"// HIP's names, for a ROCm build.*?^#endif // ROCm\n", re.S | re.M)
+# torch's own headers include those of the half types.
 _HIP_HEADERS = {
     "cuda.h": "hip/hip_runtime.h",
     "cuda_runtime.h": "hip/hip_runtime.h",
     "cuda_runtime_api.h": "hip/hip_runtime_api.h",
-    "cuda_fp16.h": "hip/hip_fp16.h",
-    "cuda_bf16.h": "hip/hip_bf16.h",
     "cublas_v2.h": "hipblas/hipblas.h",
     "cusparse.h": "hipsparse/hipsparse.h",
 }
@@ -41,7 +39,8 @@ def with_rocm_conditions(code: str) -> str:
             return f"(({test[0]}) || \\\n     (defined(USE_ROCM) && __has_include(<{header}>)))"
         return test[0] if test[1] else "(defined(USE_CUDA) || defined(USE_ROCM))"
 
-    return _WITH_HEADER.sub(widened, code.replace("#ifdef USE_CUDA\n", "#if defined(USE_CUDA)\n"))
+    either = "#if defined(USE_CUDA) || defined(USE_ROCM)\n"
+    return _WITH_HEADER.sub(widened, code).replace("#ifdef USE_CUDA\n", either)
 
 
 def adapter(code: str, headers: set[str]) -> str:

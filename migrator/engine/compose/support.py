@@ -36,7 +36,6 @@ from migrator.model.project import Project
 
 NAME = "stable_compat"  # what rules call the namespace
 _OUTSIDE = "// outside\n"
-_LOADS_JIT = re.compile(r"\b(load|load_inline|_jit_compile)\(")
 
 
 @dataclass(frozen=True)
@@ -153,16 +152,6 @@ class SupportHeader:
             for folder, group in groups.items()
         }
 
-    @cached_property
-    def is_built_just_in_time(self) -> bool:
-        """Whether `cpp_extension.load` may build the code. It may if no script is known to."""
-        if (project := self.project) is None or not all(
-            map(project.build.builders_of, project.sources)
-        ):
-            return True
-        scripts = (project.text(path) for path in project.files if path.endswith(".py"))
-        return any("cpp_extension" in text and _LOADS_JIT.search(text) for text in scripts)
-
 
 def _main_header(project: Project, files: list[str], name: str) -> str:
     """The one among the files, or else a new one in the folder that their registrations share."""
@@ -225,9 +214,7 @@ class _Headers:
             self._backend_of[name] = self._choose_backend(name, uses[name])
         listing = "".join(f"// helper: {name}\n{self._guarded(name)}\n\n" for name in sorted(new))
         for name, code in helper_blocks(format_generated(listing)).items():
-            adapts = "USE_CUDA" in code and self._support.is_built_just_in_time
-            code = with_rocm_conditions(code) if adapts else code
-            self._helpers[name] = self._helpers[name]._replace(code=code)
+            self._helpers[name] = self._helpers[name]._replace(code=with_rocm_conditions(code))
         for backend in {self._backend_of[name] for name in new}:
             here = {name for name in self._helpers if self._backend_of[name] == backend}
             order: list[str] = []
@@ -276,10 +263,9 @@ class _Headers:
         libraries = "".join(lines for lines in includes if '"' not in lines)
         own = "".join(lines for lines in includes if '"' in lines)
         headers = needed_headers(body, "c++")
-        is_adapted = "USE_CUDA" in libraries + body and self._support.is_built_just_in_time
         if backend == "mps":
             body = f"#if {_mps_guard()}\n{body}{GUARD_END}"
-        top = "\n".join([head, libraries, own, adapter(body, headers) if is_adapted else "", ""])
+        top = "\n".join([head, libraries, own, adapter(body, headers), ""])
         text = re.sub(r"\n{3,}", "\n\n", top) + body
         self._workspace.write(header_beside(self._main, backend), text)
 

@@ -42,7 +42,8 @@ def propose(
         yield note(place, f"{otherwise}: {error.why}", error.advice)
         return
     if rewrites_between(port.workspace, edited):
-        yield from (edit, fix(at=place), *findings)
+        yield edit
+        yield from (fix(at=place), *findings)
 
 
 def place_of(port: Port, script: str, text: str) -> Span:
