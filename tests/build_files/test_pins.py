@@ -96,6 +96,13 @@ def test_op_by_op_and_then_all_gives_the_tree_of_all_at_once(tmp_path):
     assert [each.pin_for("b.cpp") for each in ported.build.builders_of("b.cpp")] == [(2, 11)] * 2
 
 
+def test_a_port_that_the_released_tool_began_is_finished(tmp_path):
+    earlier = f"// Stable ABI of torch 2.11.\n#undef {PIN}\n#define {PIN} {PIN_2_11}\n\n{STABLE}"
+    files = SOURCES | {"setup.py": SETUP.format(""), "b.cpp": earlier}
+    assert port_build(tmp_path, files, ["a.cpp"])["b.cpp"] == earlier
+    assert port_build(tmp_path, {})["b.cpp"] == STABLE
+
+
 def test_a_source_that_was_stable_keeps_the_release_that_it_needs(tmp_path):
     newer = STABLE + "auto f = torch_mps_set_arg_bytes;\n"
     ported = port_build(tmp_path, SOURCES | {"b.cpp": newer, "setup.py": SETUP.format("")})

@@ -62,6 +62,8 @@ def pin_sources(port: Port) -> Iterator[Finding | Rewrite]:
         lines = "" if _build_pins(port, path, floor, builders) else _pin(floor, path, builders)
         if path in port.sources:
             lines += _switch(port, path, builders)
+        elif not port.whole and lines and "#undef" not in lines:
+            continue  # Its pin still holds, in whatever form an earlier run wrote it.
         if (after := _with_lines(before, lines)) != before:
             yield from (Rewrite(path, after), fix(at=Span(path, 0, 0)))
 
