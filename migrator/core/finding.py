@@ -50,6 +50,12 @@ class Detached(NamedTuple):
     )
 
 
+class Superseded(NamedTuple):
+    """A fact of a blocker: it stands for every other blocker in this range, so those go unsaid."""
+
+    span: Span
+
+
 class Fact(NamedTuple):
     """Something that a C++ rule saw and a project rule needs. The report never shows it.
 

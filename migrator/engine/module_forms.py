@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 
 from migrator.core.finding import Finding
@@ -11,6 +11,7 @@ from migrator.core.release import PYBIND_FLOOR, Release
 from migrator.engine import registry
 from migrator.engine.floors import backend_of, floor_of
 from migrator.model.project import Project
+from migrator.model.registrations import module_namespace
 
 PYBIND_REASON = "the first release that can pass a stable tensor through pybind11"
 _MODULE = "PYBIND11_MODULE"
@@ -20,14 +21,24 @@ _SUBJECT = "pybind"  # of the rules that say why a module cannot become ops
 class ModuleForms:
     """A module becomes ops, or stays a pybind11 module. Its whole extension follows."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, installed: Callable[[], Release]) -> None:
+        """`installed` gives the release of torch's headers, and is called only if that matters."""
+        self._project, self._installed = project, installed
         self._reasons: dict[str, str] = {}  # for each source that keeps pybind11: why
         for path in self.module_sources:
             if not project.is_legacy(path):
                 self._keep(path, "an earlier port kept it")
             elif project.request.bindings == "pybind":
                 self._keep(path, "--bindings pybind asks for it")
+            elif (name := self._bound_class(path)) and not self.why_not_pybind():
+                self._keep(path, f"it cannot become ops, as it binds the class `{name}`")
+
+    def _bound_class(self, path: str) -> str:
+        """A class shows in the text, which saves analysing the extension for both forms."""
+        project = self._project
+        namespace = module_namespace(project.module_of(path), path)
+        classes = (each for each in project.registrations if each.kind == "class")
+        return next((x.name for x in classes if x.op == f"{namespace}::{x.name}"), "")
 
     @cached_property
     def module_sources(self) -> list[str]:
@@ -58,14 +69,14 @@ class ModuleForms:
             return Floor(floor.backend, PYBIND_FLOOR, PYBIND_REASON)
         return floor
 
-    def reconsider(self, path: str, blockers: Iterable[Finding], installed: Release) -> set[str]:
+    def reconsider(self, path: str, blockers: Iterable[Finding]) -> set[str]:
         """Under `auto`, keep pybind11 if the module cannot become ops. Return what that changes."""
         obstacle = next(filter(is_about_bindings, blockers), None)
-        if obstacle is None or path in self._reasons or self.why_not_pybind(installed):
+        if obstacle is None or path in self._reasons or self.why_not_pybind():
             return set()
         return self._keep(path, f"it cannot become ops, as {obstacle.text}")
 
-    def why_not_pybind(self, installed: Release) -> str:
+    def why_not_pybind(self) -> str:
         """What stops `auto` from keeping pybind11, in words that say how to lift it; or ""."""
         request, build = self._project.request, self._project.build
         if request.bindings == "ops":
@@ -74,7 +85,8 @@ class ModuleForms:
             return f"that needs --target {PYBIND_FLOOR}"
         if not request.target and build.pin and build.pin < PYBIND_FLOOR:
             return f"that needs --target {PYBIND_FLOOR}, above the pin in {build.pin_source}"
-        return f"that needs torch {PYBIND_FLOOR} installed" if installed < PYBIND_FLOOR else ""
+        is_too_old = self._installed() < PYBIND_FLOOR
+        return f"that needs torch {PYBIND_FLOOR} installed" if is_too_old else ""
 
     def _keep(self, path: str, reason: str) -> set[str]:
         """Where no build script names an extension, all such sources count as one."""

@@ -30,4 +30,14 @@ def discover(request: Request) -> tuple[Project, list[Op]]:
     project = Project(request._replace(root=request.root.resolve()))
     if not request.ops:
         return project, project.ops
-    return project, choose_ops(project.ops, request.ops, project.unreadable)
+    unknown = (name for name in request.ops if not any(op.answers_to(name) for op in project.ops))
+    lifted = [op for name in unknown for op in _defined_in_python(project, name)]
+    return project, choose_ops([*project.ops, *lifted], request.ops, project.unreadable)
+
+
+def _defined_in_python(project: Project, name: str) -> list[Op]:
+    """An earlier port may have moved the op's definition out of C++."""
+    texts = (project.text(path) for path in project.files if path.endswith(".py"))
+    if not any(name.rpartition("::")[2] in text and "define(" in text for text in texts):
+        return []
+    return [Op(op, ()) for op in project.python.defined(name)]

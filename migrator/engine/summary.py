@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from migrator.core.finding import Finding
+from migrator.core.finding import Finding, Superseded
 from migrator.core.outcome import Holder, Level, Message, OpStatus, Outcome, State
 from migrator.core.request import BACKENDS
 from migrator.core.span import Span
@@ -54,7 +54,7 @@ class Summary:
 
     def outcome(self, draft: Draft | None, chosen: set[str]) -> Outcome:
         project, forms = self._project, self._survey.forms
-        blockers = (self._blocker(x) for findings in self._blockers.values() for x in findings)
+        blockers = map(self._blocker, self._blockers_of(self._blockers))
         findings: list[Finding] = []
         if draft:
             findings += filter(_is_news, draft.findings)
@@ -66,6 +66,8 @@ class Summary:
                 for path, why in project.unreadable.items()
                 if path not in self._blockers and language_of(path)
             ]
+        if not project.sources:
+            findings += self._skipped_programs()
         floors = sorted(map(forms.floor_of, chosen), key=lambda floor: floor.release)
         highest = {floor.backend: floor for floor in floors}
         return Outcome(
@@ -76,6 +78,17 @@ class Summary:
             tuple(highest[backend] for backend in BACKENDS if backend in highest),
             tuple(forms.describe(chosen)),
         )
+
+    def _blockers_of(self, sources: Iterable[str]) -> list[Finding]:
+        """Less those that another of them stands for."""
+        found = [finding for path in sources for finding in self._blockers[path]]
+        ranges = {x.span for each in found for x in each.facts if isinstance(x, Superseded)}
+        return [
+            finding
+            for finding in found
+            if any(isinstance(fact, Superseded) for fact in finding.facts)
+            or not any(span.covers(finding.span.before) for span in ranges)
+        ]
 
     def _blocker(self, finding: Finding) -> Message:
         key = finding.span, finding.rule, finding.text
@@ -103,7 +116,7 @@ class Summary:
         if not graph.legacy(own):
             return OpStatus(op.name, backend, State.PORTED, tuple(sorted(own)), keys=keys)
         needed = graph.closure(graph.seeds_of(op, backend))
-        findings = [finding for path in needed for finding in self._blockers[path]]
+        findings = self._blockers_of(needed)
         holders = {self._holder(finding.span) for finding in findings}
         held_by = tuple(sorted(holder for holder in holders if op.name not in holder.ops))
         others = {other.name for path in needed for other in graph.kernels_in[path]} - {op.name}
@@ -118,6 +131,15 @@ class Summary:
             is_held_back=bool(holders) and len(held_by) == len(holders),
             keys=keys,
         )
+
+    def _skipped_programs(self) -> list[Finding]:
+        """Say why a project that is full of ATen has nothing to port."""
+        project, why = (
+            self._project,
+            "this is a program or a test, and no extension is built from it",
+        )
+        skipped = (path for path in project.code if language_of(path) and project.is_legacy(path))
+        return [Finding(Level.NOTE, Span(x, 0, 0), why, rule="outside-caller") for x in skipped]
 
     def _outside_callers(self, chosen: set[str]) -> list[Finding]:
         project = self._project

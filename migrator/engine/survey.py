@@ -50,7 +50,7 @@ class Survey:
 
     @cached_property
     def forms(self) -> ModuleForms:
-        return ModuleForms(self.project)
+        return ModuleForms(self.project, lambda: self.toolchain.release)
 
     @cached_property
     def toolchain(self) -> Toolchain:
@@ -89,7 +89,7 @@ class Survey:
         """Advice for a blocker that would be gone if its module could stay a pybind11 module."""
         if not is_about_bindings(blocker) or self.forms.form_of(blocker.span.path) == "pybind":
             return ""
-        why_not = self.forms.why_not_pybind(self.toolchain.release)
+        why_not = self.forms.why_not_pybind()
         return f"Or keep pybind11 (--bindings pybind); {why_not}." if why_not else ""
 
     def sources_reaching(self, path: str, among: Collection[str]) -> Collection[str]:
@@ -134,9 +134,7 @@ class Survey:
         """Forget the sources whose module turns out to need the other form."""
         for path in list(self.analyses):
             if path in self.findings:
-                for stale in self.forms.reconsider(
-                    path, self.blockers(path), self.toolchain.release
-                ):
+                for stale in self.forms.reconsider(path, self.blockers(path)):
                     for known in (self.analyses, self.findings, self._late):
                         known.pop(stale, None)
 

@@ -58,9 +58,20 @@ class PythonSide:
         name = op.rpartition("::")[2]
         for path, text in self.texts.items():
             if (aside or not is_aside(path)) and (name in text or self._aliases.of(path)):
-                if (path, text) not in self._uses:
-                    self._uses[path, text] = op_uses(self.workspace, path, self._aliases)
-                yield from (use for use in self._uses[path, text] if use.is_of(op))
+                yield from (use for use in self._uses_in(path) if use.is_of(op))
+
+    def defined(self, name: str) -> list[str]:
+        """The ops of that name, with or without a namespace, whose schema Python defines."""
+        bare = name.rpartition("::")[2]
+        paths = [path for path, text in self.texts.items() if bare in text and not is_aside(path)]
+        uses = (use for path in paths for use in self._uses_in(path) if use.role == "define")
+        return sorted({use.op for use in uses if name in (use.op, use.op.rpartition("::")[2])})
+
+    def _uses_in(self, path: str) -> list[OpUse]:
+        key = path, self.workspace.read(path)
+        if key not in self._uses:
+            self._uses[key] = op_uses(self.workspace, path, self._aliases)
+        return self._uses[key]
 
     def of(self, op: Op) -> PythonHalf:
         names = sorted({registration.op for registration in op.registrations})

@@ -48,3 +48,15 @@ def test_an_op_has_its_schemas_a_kernel_for_each_key_and_its_python(tmp_path):
     python = project.python.of(op)
     assert [(use.path, use.function) for use in python.wrappers] == [("pkg/pool.py", "pool")]
     assert [(use.role, use.function) for use in python.registrations] == [("fake", "sizes")]
+
+
+def test_an_op_that_python_defines_is_already_ported(tmp_path):
+    python = 'import torch\ntorch.library.define("lib::peaks", "(Tensor x) -> Tensor")\n'
+    outcome = harness.port(harness.make_project(tmp_path, {"pkg/ops.py": python}), "peaks")
+    assert [(each.op, each.state) for each in outcome.ops] == [("lib::peaks", "ported")]
+
+
+def test_a_project_of_programs_is_told_why_nothing_is_ported(tmp_path):
+    program = "#include <ATen/ATen.h>\nint main() { at::ones({1}); }\n"
+    outcome = harness.port(harness.make_project(tmp_path, {"tool.cpp": program}))
+    assert [(each.path, each.level) for each in outcome.messages] == [("tool.cpp", "note")]

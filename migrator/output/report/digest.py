@@ -131,7 +131,7 @@ def describe_holder(holder: Holder) -> str:
 
 def describe_module(module: ModuleForm) -> str:
     form = "becomes ops" if module.form == "ops" else "stays a pybind11 module"
-    wheel = "one abi3 wheel can serve every Python"
+    wheel = "it does not tie the wheel to one Python (abi3)"
     wheel = wheel if module.form == "ops" else "it needs a wheel for each Python (cp3xx)"
     return f"{module.module} {form}: {module.reason}. From torch {module.release}, {wheel}."
 
