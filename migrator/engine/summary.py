@@ -13,6 +13,7 @@ from migrator.core.request import BACKENDS
 from migrator.core.span import Span
 from migrator.core.workspace import readable
 from migrator.engine.holders import Holders
+from migrator.engine.reading.leave_out import can_be_left_out, leave_out_advice
 from migrator.engine.survey import Survey
 from migrator.model.files import language_of
 from migrator.model.ops import Op
@@ -90,11 +91,18 @@ class Summary:
             or not any(span.covers(finding.span.before) for span in ranges)
         ]
 
+    @cached_property
+    def _leave_out_advice(self) -> str:
+        blockers = (finding for findings in self._blockers.values() for finding in findings)
+        return leave_out_advice(self._project, blockers)
+
     def _blocker(self, finding: Finding) -> Message:
         key = finding.span, finding.rule, finding.text
         if key not in self._messages:
             message = message_of(finding, self._project)
             advice = f"{message.advice} {self._survey.way_to_keep_pybind(finding)}".strip()
+            if can_be_left_out(finding):
+                advice = f"{advice} {self._leave_out_advice}".strip()
             symbol = readable(self._holders.name_at(finding.span))
             self._messages[key] = dataclasses.replace(message, advice=advice, symbol=symbol)
         return self._messages[key]

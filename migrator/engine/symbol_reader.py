@@ -9,7 +9,7 @@ from migrator.core.span import Span
 from migrator.cpp.lex.tokens import bare_code
 from migrator.cpp.typed.node import FUNCTIONS, Node
 from migrator.cpp.typed.retyping import ALIASES, CLASSES, is_retyped
-from migrator.cpp.typed.unit import Unit, function_key
+from migrator.cpp.typed.unit import Unit, function_key, is_instantiation
 from migrator.model.symbols import Links, Symbol, SymbolKind, Use
 
 _SCOPES = frozenset({"NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "FRIEND_DECL"})
@@ -77,7 +77,7 @@ class SymbolReader:
         copy_id = self._copy_id(node, span, is_external) if is_copied else ""
         has_state = not all(map(_is_constant, statics))
         # Each source instantiates a header's template for itself, with types of its own.
-        if in_source or not _is_instantiation(node):
+        if in_source or not is_instantiation(node):
             self._links.symbols.add(Symbol(key, kind, span, retyped, is_live, copy_id, has_state))
         if is_definition and is_external and kind is not SymbolKind.TYPE:
             # A header's template counts: a source may instantiate it for files that declare it.
@@ -129,13 +129,6 @@ class SymbolReader:
 def _is_local(declaration: Node) -> bool:
     owner = declaration.owner
     return owner is not None and (owner.kind in FUNCTIONS or _is_local(owner))
-
-
-def _is_instantiation(declaration: Node) -> bool:
-    """An explicit specialisation is none: its name stands in another place than the template's."""
-    pattern = declaration.cursor.specialized_template
-    written = pattern and (pattern.get_definition() or pattern)
-    return bool(written) and written.location == declaration.cursor.location
 
 
 def _static_variables(declaration: Node) -> list[Node]:

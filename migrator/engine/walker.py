@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from migrator.core.errors import CannotPort
@@ -12,7 +10,7 @@ from migrator.core.finding import Fact, Finding, manual, refusal
 from migrator.core.span import Span, Unplaced
 from migrator.cpp.typed.call import Call
 from migrator.cpp.typed.lexical import ROOTS, Name, macro_at, qualified_names
-from migrator.cpp.typed.node import FUNCTIONS, Node
+from migrator.cpp.typed.node import Node
 from migrator.cpp.typed.placing import site_of
 from migrator.cpp.typed.unit import Unit
 from migrator.engine import registry
@@ -24,8 +22,6 @@ __all__ = ["Links", "Walker"]
 
 _REFERENCES = frozenset({"DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF", "MEMBER_REF_EXPR"})
 _UNNAMED = ("PARM_DECL", "OVERLOADED_DECL_REF", "TEMPLATE_TYPE_PARAMETER")
-_NUMBERS = re.compile(r"\b(\d+\w*|true|false)\b")
-_COPIES_FOR_NUMBERS = 4
 
 
 class Walker:
@@ -39,8 +35,6 @@ class Walker:
             event: registry.handlers(rules, event)
             for event in ("call", "macro", "name", "node", "unit", "text")
         }
-        self._instantiated: set[Node] = set()
-        self._copies: dict[Span | None, list[str]] = defaultdict(list)
 
     def typed(self) -> None:
         """Indexes the whole tree first, so that any rule can ask for the calls in a range."""
@@ -119,7 +113,6 @@ class Walker:
             self.unit.add_call(call, call.anchor)
         if call.form == "constructor":
             self._symbols.note_use(call.node, call.callee)
-            self._instantiate(call.callee)
 
     def _note_reference(self, node: Node) -> Name | None:
         target, coverage = node.declaration, self.unit.coverage
@@ -131,34 +124,10 @@ class Walker:
         coverage.typed.add((anchor.path, anchor.start))
         if target.in_project:
             coverage.own.add((anchor.path, anchor.end))
-            if target.kind in FUNCTIONS:
-                self._instantiate(target)
             return None
         if node.kind == "MEMBER_REF_EXPR" or not node.tree.torch_header(target.file):
             return None
         return _unqualified_name(node, anchor, target)
-
-    def _instantiate(self, function: Node) -> None:
-        """Queues the typed copy of a template's body, which the tree itself does not list."""
-        if not function.in_project or function.cursor.specialized_template is None:
-            return
-        body = function.definition
-        if body and body.file in self.unit.files and body not in self._instantiated:
-            self._instantiated.add(body)
-            if self._adds_types(body):
-                self.unit.functions.append(body)
-
-    def _adds_types(self, body: Node) -> bool:
-        """Kernels are instantiated by the thousand, mostly for numbers, which change no type.
-
-        Legacy code that only a skipped copy would have shown is still caught by the re-check.
-        """
-        spelled = f"{body.owner.cursor.displayname if body.owner else ''} {body.cursor.displayname}"
-        types, seen = _NUMBERS.sub("", spelled), self._copies[body.anchor]
-        if len(seen) >= _COPIES_FOR_NUMBERS and types in seen:
-            return False
-        seen.append(types)
-        return True
 
 
 def _unqualified_name(node: Node, anchor: Span, target: Node) -> Name | None:

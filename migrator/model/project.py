@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from migrator.core.errors import MigrateError
 from migrator.core.request import Request
 from migrator.core.workspace import Workspace
-from migrator.cpp.lex.tokens import bare_code
+from migrator.cpp.lex.conditions import compiled_code
 from migrator.model.binders import read_all
 from migrator.model.files import is_code, language_of, list_files
 from migrator.model.includes import Includes, is_legacy_header
@@ -67,9 +67,10 @@ class Project:
 
     @cached_property
     def includes(self) -> Includes:
-        from migrator.model.file_flags import include_folders
+        from migrator.model.file_flags import forced_includes, include_folders
 
-        return Includes(self.code, partial(include_folders, self.request, self.build))
+        folders = partial(include_folders, self.request, self.build)
+        return Includes(self.code, folders, partial(forced_includes, self.request, self.build))
 
     @cached_property
     def _all_registrations(self) -> list[Registration]:
@@ -142,6 +143,6 @@ class Project:
             self._legacy[path] = (
                 any(map(is_legacy_header, headers))
                 or UNFINISHED in text
-                or bool(LEGACY_CODE.search(bare_code(text)))
+                or bool(LEGACY_CODE.search(compiled_code(text)))
             )
         return self._legacy[path]

@@ -127,10 +127,10 @@ def test_after_partial_and_a_persons_edit_a_second_run_finishes(tmp_path):
 
 
 def test_a_comment_suppresses_a_finding_but_not_the_recheck(tmp_path):
-    unused = "#define TRACKED(x) at::GradMode::set_enabled(x)"
-    excused = f"{unused} // migrate: ignore[unported] only the docs use it"
-    assert preview(tmp_path, {"a.cpp": f"{unused}\n{op('a')}"}).blockers
-    assert not preview(tmp_path, {"a.cpp": f"{excused}\n{op('a')}"}).blockers
+    files = {"helper.h": HELPER_H, "a.cpp": op("a", "dense(x);", ["helper.h"])}
+    assert preview(tmp_path / "made", files).blockers
+    files["helper.h"] = HELPER_H.replace(";", "; // migrate: ignore[missing-definition] generated")
+    assert not preview(tmp_path / "made", files).blockers
     used = op("a", f"// migrate: ignore[dead-end] wishful\n  {BLOCKER}")
     assert {each.rule for each in preview(tmp_path, {"a.cpp": used}).blockers} == {"recheck"}
 
