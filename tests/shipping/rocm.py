@@ -37,9 +37,9 @@ def rocm_torch_headers(folder):
     return folder
 
 
-def hipified(root, way):
+def hipified(root, way, suffixes):
     """Hipify the project's CUDA sources in place, and return the files that ROCm would compile."""
-    sources = [str(file) for file in sorted(root.rglob("*.cu"))]
+    sources = [str(file) for file in sorted(root.rglob("*")) if file.suffix in suffixes]
     folder = root if way == "setup" else root / "build"
     folder.mkdir(exist_ok=True)
     options = {"includes": [f"{root}/*"], "hipify_extra_files_only": True} if way == "setup" else {}
@@ -82,6 +82,7 @@ def faults(source, torch_headers, *flags):
 
 
 def project_faults(root, way, torch_headers, *flags):
-    sources = hipified(root, way)
+    """Of its `.cu` files, or of its host sources if it has none."""
+    sources = hipified(root, way, [".cu"] if any(root.rglob("*.cu")) else [".cpp"])
     assert sources, "the project has no CUDA source"
     return "\n".join(f"{x.name}: {y}" for x in sources for y in faults(x, torch_headers, *flags))

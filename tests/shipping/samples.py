@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import sys
 import tarfile
@@ -11,20 +12,25 @@ from migrator.api import Release, SupportHeader, Workspace
 from migrator.build.edit.entries import kind_of
 from migrator.engine.registry import pack_files
 from tests import harness
-from tests.test_rule_fixtures import FIXTURES, files_of
+from tests.test_rule_fixtures import FIXTURES, files_of, options_of
 
 ROOT = Path(__file__).parents[2]
 PIN = f"-DTORCH_TARGET_VERSION={Release(2, 11).pin}"
+_CUDA_HEADER = re.compile(rb"#include <[^>]*cu(da|blas)", re.IGNORECASE)
 ALL_VARIABLE = "MIGRATE_ALL_FIXTURES"  # set by `-- all`
 
 
 def fixtures(kind, count, always=()):
-    """The rule fixtures that port and have a source of that kind: all, or a seeded few."""
+    """The fixtures of that kind that port: all, or a seeded few. Each has one kind."""
 
     def suits(fixture):
         files = files_of(fixture)
-        kinds = {kind_of(name) for name in files if name.endswith((".cpp", ".cu", ".mm"))}
-        return kind in kinds and not any(b"// blocks" in text for text in files.values())
+        text = b"".join(files.values())
+        kinds = {kind_of(name) for name in files} | (
+            {"cuda"} if _CUDA_HEADER.search(text) else set()
+        )
+        own = next((x for x in ("mps", "cuda") if x in kinds), "host")
+        return own == kind and not re.search(rb"(//|#) blocks", text)
 
     found = list(filter(suits, FIXTURES))
     if not os.environ.get(ALL_VARIABLE):
@@ -34,7 +40,7 @@ def fixtures(kind, count, always=()):
 
 
 def ported(root, files):
-    outcome = harness.port(harness.make_project(root, files))
+    outcome = harness.port(root, **options_of(harness.make_project(root, files)))
     assert not outcome.blockers, "\n".join(map(str, outcome.blockers))
     return root
 

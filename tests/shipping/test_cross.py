@@ -76,6 +76,14 @@ def test_a_ported_fixture_builds(tmp_path, fixture):
     assert MACOS.project_faults(root) == ""
 
 
+@pytest.mark.skipif(not os.environ.get(samples.ALL_VARIABLE), reason="is run with `-- all`")
+def test_generated_wrappers_build_where_int64_t_is_not_long(tmp_path):
+    folder = samples.ROOT / "tests/aten/fixtures"
+    files = {name: (folder / name).read_bytes() for name in ("expressions.cpp", "idioms.h")}
+    root = samples.ported(tmp_path, files)
+    assert [platform.project_faults(root) for platform in (WINDOWS, MACOS)] == ["", ""]
+
+
 def test_a_module_with_the_hazards_of_windows_builds_there(tmp_path):
     setup = 'setup(packages=["demo"], ext_modules=[CppExtension("demo._C", ["a.cpp"])])'
     files = {"a.cpp": WINDOWS_HAZARDS, "range.h": RANGE, "setup.py": setup, "demo/__init__.py": ""}
