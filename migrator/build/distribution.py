@@ -144,7 +144,7 @@ class Distribution:
     def installs(self, path: str) -> bool:
         """Whether the wheel is sure to hold a Python file."""
         if self.backend == "scikit_build_core":
-            return any(path.startswith(f"{self.path(x)}/") for x in self._wheel_packages())
+            return any(path.startswith(f"{self.path(x)}/") for x in self.wheel_packages())
         return self.backend == "setuptools" and any(map(self._installs, self.modules_at(path)))
 
     def _installs(self, module: str) -> bool:
@@ -164,7 +164,8 @@ class Distribution:
         inits = (self.workspace.exists(self.path(f"{x}/__init__.py")) for x in folders)
         return bool(package) and search.accepts(package) and (not search.needs_init or all(inits))
 
-    def _wheel_packages(self) -> list[str]:
+    def wheel_packages(self) -> list[str]:
+        """The folders that scikit-build-core copies into the wheel."""
         name = re.sub(r"[-.]", "_", self.pyproject.get("project", {}).get("name", ""))
         usual = [f"src/{name}", f"python/{name}", name]
         listed = self.tool("scikit-build").get("wheel", {}).get("packages", usual)

@@ -63,6 +63,7 @@ class Extension:
     source_defines: tuple[tuple[str, str], ...] = ()  # (path, define), for single files
     sites: tuple[ScriptPlace, ...] = ()  # the calls or commands that declare it
     foreign: bool = False  # it has sources that are not C++, or that could not be worked out
+    destination: str = ""  # the folder that CMake installs it to
     forced_includes: tuple[str, ...] = ()  # the headers that `-include` names, as `include_dirs`
 
     def defines_for(self, path: str) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from migrator.build.distribution import Distribution, distribution_folder
 from migrator.build.info import (
     PIN_MACRO,
     PIN_VALUE,
@@ -61,7 +62,7 @@ def read_again(build: BuildInfo, workspace: Workspace, deleted: Iterable[str] = 
 def _read(tree: ProjectFiles, file_flags: dict[str, tuple[str, ...]], memo: _Memo) -> BuildInfo:
     in_setup = _read_each(tree, "setup.py", read_setup, memo)
     declared = [found for found in in_setup if isinstance(found, Extension)]
-    targets = _read_each(tree, "CMakeLists.txt", read_cmake, memo)
+    targets = [_in_wheel(tree, x) for x in _read_each(tree, "CMakeLists.txt", read_cmake, memo)]
     declared += _read_each(tree, "build.toml", read_kernel_builder, memo)
     extensions = [each for each in declared if each.sources] or _as_modules(targets, declared)
     file_flags = _forced_includes(tree, extensions) | file_flags
@@ -121,6 +122,22 @@ def _forced_includes(tree: ProjectFiles, libraries: list[Extension]) -> dict[str
         if words := tuple(f"-include{file if file.is_file() else name}" for file, name in files):
             flags |= dict.fromkeys(sorted(library.sources), words)
     return flags
+
+
+def _in_wheel(tree: ProjectFiles, target: Extension) -> Extension:
+    """scikit-build-core installs into the wheel, so a target's destination names its package."""
+    folder = distribution_folder(tree.workspace, target.script) if target.destination else None
+    package = None if folder is None else Distribution(tree.workspace, BuildInfo(), folder)
+    if package is None or package.backend != "scikit_build_core":
+        return target
+    prefix = package.tool("scikit-build").get("wheel", {}).get("install-dir", "")
+    parts = posixpath.normpath(posixpath.join(prefix, target.destination)).split("/")
+    if not all(part.isidentifier() for part in parts):
+        return target
+    homes = (package.path(x) for x in package.wheel_packages() if posixpath.basename(x) == parts[0])
+    home = next(filter(tree.exists, homes), None)
+    directory = posixpath.join(home, *parts[1:]) if home else target.directory
+    return replace(target, name=".".join([*parts, target.name]), directory=directory)
 
 
 def _as_modules(targets: list[Extension], declared: list[Extension]) -> list[Extension]:

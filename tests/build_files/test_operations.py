@@ -265,8 +265,17 @@ def test_python_in_a_package_that_is_not_installed_is_refused(tmp_path):
 def test_scikit_build_installs_its_package_by_itself(tmp_path):
     backend = '[build-system]\nbuild-backend = "scikit_build_core.build"\n'
     root = make_project(project_of(tmp_path, "cmake-lists"), {"pyproject.toml": PROJECT + backend})
-    edit(root, lambda build, named: ShipFile(build, named["main"], "demo/new.py"))
+    edit(root, lambda build, named: ShipFile(build, named["pkg.main"], "demo/new.py"))
     assert "new.py" not in (root / "CMakeLists.txt").read_text()
+
+
+def test_a_scikit_build_module_is_named_by_its_destination(tmp_path):
+    backend = '[build-system]\nbuild-backend = "scikit_build_core.build"\n'
+    files = {"pyproject.toml": PROJECT.replace("demo", "pkg") + backend, "src/pkg/__init__.py": ""}
+    root = make_project(project_of(tmp_path, "cmake-lists"), files)
+    edit(root, lambda build, named: AddLibrary(build, "pkg.old", named["pkg.main"], ("src/b.cpp",)))
+    library = Project(Request(root)).build.extension_of("src/b.cpp")
+    assert (library.name, library.directory) == ("pkg.old", "src/pkg")
 
 
 @needs_cmake

@@ -51,7 +51,7 @@ class AddLibrary(BuildEdit):
     machine, one of them should be a host source that is always built.
     """
 
-    name: str  # the Python module for a setup.py, and the target for CMake
+    name: str  # the Python module; its last part names a CMake target
     like: Extension
     sources: tuple[str, ...]
 
@@ -69,11 +69,17 @@ class AddLibrary(BuildEdit):
     def subject(self) -> str:
         return f"the library {self.name} of {self.script}"
 
+    @property
+    def _target(self) -> str:
+        return self.name.rpartition(".")[2]
+
     def ways(self, before: BuildInfo) -> Iterable[Way]:
         return [self._in_python if is_python(self.script) else self._in_cmake]
 
     def check(self, before: BuildInfo, after: BuildInfo, workspace: Workspace) -> None:
-        new = {(self.script, self.name)}
+        added = {x.key for x in after.libraries} - {x.key for x in before.libraries}
+        # CMake's destination may put a package's name before the target's.
+        new = {key for key in added if key[1].endswith(self._target)} or {(self.script, self.name)}
         require_homes(
             before, after, {x: homes(before, x) - {self.like.key} | new for x in self.sources}
         )
@@ -148,7 +154,7 @@ class AddLibrary(BuildEdit):
                 for command in file.commands_on(declaration):
                     if command.name == "install":
                         word = next(x for x in command.arguments if x.text == target)
-                        file.add_argument(word, self.name)
+                        file.add_argument(word, self._target)
                     elif gives_sources(command):
                         self._split_sources(file, command, model, moved)
                     elif command.name != "add_custom_command":
@@ -163,7 +169,7 @@ class AddLibrary(BuildEdit):
             words.append(file.source(word))
             file.drop(word)
         if len(own) < len(self.sources) and (variables := variables_in(command)):
-            listing, regex = f"{self.name}_SOURCES", endings_regex(model, self.sources)
+            listing, regex = f"{self._target}_SOURCES", endings_regex(model, self.sources)
             values = " ".join(f"${{{variable}}}" for variable in variables)
             file.insert_before(command, f"set({listing} {values})")
             file.insert_before(command, f"list(FILTER {listing} INCLUDE REGEX {regex})")
@@ -172,7 +178,7 @@ class AddLibrary(BuildEdit):
         elif not own and command.name == "target_sources":
             return
         spelling = file.source(command).partition("(")[0]
-        file.insert_after(command, f"{spelling}({' '.join([self.name, *words])})")
+        file.insert_after(command, f"{spelling}({' '.join([self._target, *words])})")
 
     def _renamed(self, file: CMakeFile, command: Command, target: str) -> str:
         """The command for the new target. The names that it gives the library follow."""
@@ -180,9 +186,9 @@ class AddLibrary(BuildEdit):
         for word in command.arguments:
             is_name = word.text == target or previous in ("OUTPUT_NAME", "EXPORT_NAME")
             text = re.sub(
-                r"(TORCH_EXTENSION_NAME=)[^\s\"]+", rf"\g<1>{self.name}", file.source(word)
+                r"(TORCH_EXTENSION_NAME=)[^\s\"]+", rf"\g<1>{self._target}", file.source(word)
             )
-            words.append(self.name if is_name else text)
+            words.append(self._target if is_name else text)
             previous = word.text
         return f"{command.name}({' '.join(words)})"
 

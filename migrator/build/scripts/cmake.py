@@ -19,6 +19,7 @@ _EVERY_TARGET = ""
 @dataclass
 class _Target:
     site: ScriptPlace | None = None
+    destination: str = ""
     sources: list[str] = field(default_factory=list)
     includes: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
@@ -37,6 +38,11 @@ class _Targets:
             return
         if command == "set_source_files_properties" or words[:1] == ["SOURCE"]:
             self._source_properties(flow, words)
+            return
+        if command == "install" and words[0] == "TARGETS" and "DESTINATION" in words[:-1]:
+            folder = words[words.index("DESTINATION", _library_part(words)) + 1]
+            for name in self.named.keys() & set(words):
+                self.named[name].destination = "" if UNSET in folder else folder
             return
         declares = LIBRARY_COMMAND.fullmatch(command)
         one_target = declares or command.startswith(("target_", "set_target_"))
@@ -87,11 +93,18 @@ def read_cmake(tree: ProjectFiles, script: str) -> list[Extension]:
             defines=defines,
             cuda_defines=defines,
             undefines=unique(flag_values(flags, "-U")),
+            destination=target.destination,
             forced_includes=tree.include_dirs(flag_values(flags, "-include"), ""),
             source_defines=tuple(x for x in with_cuda.source_defines if x[0] in sources),
         )
         extensions.append(extension)
     return extensions
+
+
+def _library_part(words: list[str]) -> int:
+    """Where an `install` command starts on shared libraries, if it gives them a folder."""
+    start = words.index("LIBRARY") if "LIBRARY" in words else 0
+    return start if "DESTINATION" in words[start:-1] else 0
 
 
 def _for_build(word: str) -> str:
