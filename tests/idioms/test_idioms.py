@@ -18,7 +18,7 @@ from tests import harness
 pytestmark = pytest.mark.xdist_group("idioms")
 HERE = Path(__file__).parent
 IDIOM = re.compile(r"^std::string (\w+)\(.*\{ // => ?(.*)$", re.MULTILINE)
-CHECK_PREFIX = re.compile(r"^\S+, \S+:\d+, ")
+CHECK_PREFIX = re.compile(r"^\S+, \S+:\d+, |^\[F[^]]*\] ")
 CASES = [
     pytest.param(source.stem, name, answer, id=f"{source.stem}-{name}")
     for source in sorted(HERE.glob("*.cpp"))

@@ -48,6 +48,7 @@ _NEWLY_CATCHES = (
     "std::out_of_range",
 )
 _TORCH_NAMES = frozenset({"at", "c10", "torch", "TORCH_CHECK"})
+_TELLS_ERRORS_APART = re.compile(r"catch\s*\([^()]*(runtime_error|c10::Error)\b")
 _CONVERT = "stable_compat::rethrow_as_error();"
 _CHANGE = (
     "a `catch` clause tells torch's errors by the form of their message, so a std::runtime_error "
@@ -63,9 +64,9 @@ def catch_clause(statement: Node, unit: Unit) -> Iterator[Finding]:
     swallowing = [
         each for each, name in zip(handlers[:meant], caught, strict=False) if name in _NEWLY_CATCHES
     ]
-    if _TORCH_ERROR not in caught and not (
-        swallowing and _may_throw_torch_error(body, unit, set())
-    ):
+    asks_type = meant is not None and any(map(_casts_to_standard_error, handlers[meant].walk()))
+    is_affected = (swallowing or asks_type) and _may_throw_torch_error(body, unit, set())
+    if _TORCH_ERROR not in caught and not is_affected:
         return
     if meant is None:
         yield fix(*(_pass_torch_errors_on(handler, unit) for handler in swallowing))
@@ -81,6 +82,28 @@ def error_message(call: Call, unit: Unit) -> Iterator[Finding]:
     yield keep(call)
     if call.name == "what":
         yield change(call, "the message of a caught c10::Error no longer ends with a backtrace")
+
+
+@on_node("CXX_CATCH_STMT")
+def quoting_error(handler: Node, unit: Unit) -> Iterator[Finding]:
+    """An error that a handler throws may repeat torch's message, and must not pass for torch's."""
+    thrown = (node.children[0].bare for node in handler.walk() if _is_new_throw(node))
+    errors = [error for error in thrown if error.type.name == "std::runtime_error"]
+    if errors and any(_TELLS_ERRORS_APART.search(unit.source(x).text) for x in unit.files):
+        for error in errors:
+            spelled = next((node for node in error.children if node.kind == "TYPE_REF"), None)
+            if spelled and spelled.span and any(node.name == "what" for node in error.walk()):
+                yield fix(replace(spelled.span, "stable_compat::OwnError"))
+
+
+def _is_new_throw(node: Node) -> bool:
+    return node.kind == "CXX_THROW_EXPR" and bool(node.children)
+
+
+def _casts_to_standard_error(node: Node) -> bool:
+    if node.kind != "CXX_DYNAMIC_CAST_EXPR":
+        return False
+    return (node.type.pointee or node.type).name in _NEWLY_CATCHES
 
 
 def _caught_type(handler: Node) -> str:

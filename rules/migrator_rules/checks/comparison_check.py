@@ -15,9 +15,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.api import (
+    FUNCTIONS,
     PRECEDENCE,
     Finding,
     Macro,
+    Node,
     Piece,
     Span,
     Unit,
@@ -26,47 +28,67 @@ from migrator.api import (
     on_macro,
     replace,
 )
+from migrator_rules.checks.printed_value import printed_form
 from migrator_rules.checks.statement import PREFIX, braces_before_else, stringified
+from migrator_rules.tensor.syntax import varies_in_type
 
 _OPERATORS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
-_PRINTERS = {
-    "sizes": "show",
-    "strides": "show",
-    "device": "show_device",
-    "layout": "show_layout",
-    "dtype": "element_type_name",
-}
 
 
-@on_macro(*(f"TORCH_CHECK_{name}" for name in _OPERATORS))
+@on_macro(*(f"TORCH_{kind}_{name}" for kind in ("CHECK", "DCHECK") for name in _OPERATORS))
 def comparison_check(macro: Macro, unit: Unit) -> Iterator[Finding]:
     if len(macro.args) != 2 or macro.name in unit.defines:
         return
     (left, right), operator = macro.args, _OPERATORS[macro.name[-2:]]
-    condition = f"{left.expression} {operator} {right.expression}"
-    printers = [_PRINTERS.get(_last_method(each)) for each in (left, right)]
-    if _last_method(left) in ("sizes", "strides") and operator in ("==", "!="):
-        condition = f"{'!' * (operator == '!=')}{left.expression}.equals({right})"
-        printers[1] = "show"
-    shown = [
-        f"stable_compat::{printer}({piece})" if printer else str(piece)
-        for piece, printer in zip((left, right), printers, strict=True)
-    ]
     head = stringified(left, macro, "Check failed: ", f" {operator} ")
     head = f"{head} {stringified(right, macro, '', ' (')}".replace(
         f' {operator} " "', f" {operator} "
     )
+    (first, first_changes), (second, second_changes) = (_shown(x, unit) for x in (left, right))
     extras = list(_streamed(macro, unit))
-    arguments = [condition, head, shown[0], '" vs. "', shown[1], '"). "', *map(str, extras)]
+    arguments = [_condition(left, operator, right, unit), head, first, '" vs. "', second, '"). "']
     whole = macro.span.through(extras[-1]) if extras else macro.span
-    braces = [] if extras else braces_before_else(macro.statement, unit)
-    yield fix(replace(whole, f"STD_TORCH_CHECK({', '.join(arguments)})"), *braces)
-    yield change(macro, PREFIX)
+    is_debug = "DCHECK" in macro.name
+    name = "STABLE_COMPAT_DEBUG_CHECK" if is_debug else "STD_TORCH_CHECK"
+    yield fix(
+        replace(whole, f"{name}({', '.join([*arguments, *map(str, extras)])})"),
+        *braces_before_else(whole, unit),
+        helpers=["debug_check"] * is_debug,
+    )
+    yield from (change(macro, each.text) for each in first_changes + second_changes)
+    yield change(macro, "a failed TORCH_DCHECK raises where it aborted" if is_debug else PREFIX)
 
 
-def _last_method(piece: Piece) -> str:
-    words = [token.text for token in piece.tokens[-3:]]
-    return words[0] if words[1:] == ["(", ")"] else ""
+def _condition(left: Piece, operator: str, right: Piece, unit: Unit) -> str:
+    """The stable list of sizes has no operators before torch 2.14."""
+    for one, other in ((left, right), (right, left)):
+        node = _node_at(one.span, unit)
+        if node and node.written.type.template == "c10::ArrayRef" and operator in ("==", "!="):
+            negation = "!" * (operator == "!=")
+            if varies_in_type(node, one.span, unit):
+                return f"{negation}stable_compat::are_equal({left}, {right})"
+            return f"{negation}{one.expression}.equals({other})"
+    return f"{left.expression} {operator} {right.expression}"
+
+
+def _shown(operand: Piece, unit: Unit) -> tuple[str, list[Finding]]:
+    node = _node_at(operand.span, unit)
+    return printed_form(node, operand.span, unit) if node else (str(operand), [])
+
+
+def _node_at(span: Span, unit: Unit) -> Node | None:
+    """The typed expression that has just this range."""
+    calls = (call.node for call in unit.calls_in(span) if call.span == span)
+    if found := next(calls, None):
+        return found
+    pending = list(unit.functions)
+    while pending:
+        node = pending.pop()
+        is_elsewhere = node.kind in FUNCTIONS and node.span and not node.span.covers(span)
+        if node.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") and node.span == span:
+            return node
+        pending += [] if is_elsewhere else node.children
+    return None
 
 
 def _streamed(macro: Macro, unit: Unit) -> Iterator[Span]:

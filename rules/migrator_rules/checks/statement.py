@@ -22,9 +22,19 @@ def stringified(piece: Piece, macro: Macro, before: str, after: str) -> str:
     return " ".join(parts + [quote(text + after)] * bool(text + after))
 
 
-def braces_before_else(statement: Span, unit: Unit) -> list[Edit]:
-    """`STD_TORCH_CHECK` expands to an `if`, which `; else` cannot follow."""
-    run, last = unit.source(statement.path).locate(statement.end - 1)
+def braces_before_else(check: Span, unit: Unit, seen: frozenset[str] = frozenset()) -> list[Edit]:
+    """`STD_TORCH_CHECK` expands to an `if`, which `; else` cannot follow.
+
+    That also holds for the uses of a project's macro that ends with the check.
+    """
+    source = unit.source(check.path)
+    run, last = source.locate(check.end - 1)
+    last += run.text(last) != ";" and run.text(last + 1) == ";"
     if run.text(last) == ";" and run.text(last + 1) == "else":
+        statement = check._replace(end=run.tokens[last].end)
         return [replace(statement, f"{{ {statement} }}")]
-    return []
+    define = source.directive_at(check.start)
+    if not define or not define.macro or define.macro in seen or last != len(run) - 1:
+        return []
+    uses = (use for path in unit.files for use in unit.macros_of(path, define.macro))
+    return [x for use in uses for x in braces_before_else(use.span, unit, seen | {define.macro})]

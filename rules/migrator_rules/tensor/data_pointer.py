@@ -51,6 +51,10 @@ def data_pointer(call: Call, unit: Unit) -> Iterator[Finding]:
         return
     received = call.node.outermost.type.pointee
     read_only = element.is_const or (received is not None and received.is_const)
+    # A write after a const_cast must not reach memory that a lazy clone still shares.
+    body = call.node.function.span if call.node.function else None
+    if read_only and not element.is_const and body and "const_cast" in unit.text(body):
+        read_only = False
     name = "const_data_ptr" if read_only and call.name != "mutable_data_ptr" else "mutable_data_ptr"
     spelled = call.template_span
     edits = [replace(span_of(call.anchor or call), name)] if name != call.name else []

@@ -34,10 +34,11 @@ from migrator.api import (
 from migrator_rules.tensor.syntax import LOOPS, enclosing_statement, is_generic
 
 _HOLDERS = ("std::optional", "std::pair", "std::tuple", "std::array")
+_MOVING_ALGORITHMS = ("make_move_iterator", "move_backward", "remove_if", "unique")
 _ALWAYS_MOVES = ("push", "push_back", "push_front", "make_tuple", "make_pair", "make_optional")
 _LEFT_WITHOUT_HANDLE = (
-    "a tensor that was moved by a move iterator, or as a private member of its class, must be "
-    "assigned before it is used again; in ATen it was undefined"
+    "a tensor that was moved through a stored iterator, or as a private member of its class, "
+    "must be assigned before it is used again; in ATen it was undefined"
 )
 
 
@@ -49,8 +50,8 @@ class _OutOfReach(Exception):
 def moved_tensor(call: Call, unit: Unit) -> Iterator[Finding]:
     if len(call.args) == 1:
         yield from _keep_usable(call.node, call.args[0])
-    elif len(call.args) == 3 and call.name_span and _iterates_over_tensors(call.args[0].type):
-        yield fix(replace(call.name_span, "stable_compat::move_range"))
+    else:
+        yield from moved_by_algorithm(call, unit)
 
 
 @on_node("CXX_STATIC_CAST_EXPR")
@@ -59,10 +60,27 @@ def moved_by_cast(cast: Node, unit: Unit) -> Iterator[Finding]:
         yield from _keep_usable(cast, cast.children[-1])
 
 
-@on_call("std::make_move_iterator", "std::move_backward")
-def moved_by_iterator(call: Call, unit: Unit) -> Iterator[Finding]:
-    if _iterates_over_tensors(call.args[0].type):
+@on_call(*(f"std::{name}" for name in _MOVING_ALGORITHMS))
+def moved_by_algorithm(call: Call, unit: Unit) -> Iterator[Finding]:
+    """The vector that the first iterator comes from is refilled at the end of the statement."""
+    if not call.args or not _iterates_over_tensors(call.args[0].type):
+        return
+    user = call.node.outermost.parent
+    if user and user.call and user.call.name == "erase":
+        return
+    calls = (node.call for node in call.args[0].walk() if node.call)
+    source = next((each for each in calls if each.name in ("begin", "end")), None)
+    items = source.receiver if source else None
+    is_kept = call.name == "make_move_iterator" and not (user and user.call)
+    if (
+        not items
+        or items.type.template not in ("std::vector", "std::array")
+        or is_kept
+        or items.dereferenced
+    ):
         yield change(call, _LEFT_WITHOUT_HANDLE)
+    elif source and source.name == "begin" and _is_lvalue(items):
+        yield fix(replace(items, f"stable_compat::Moving({items}).get()"))
 
 
 @on_call("at::TensorBase::defined")

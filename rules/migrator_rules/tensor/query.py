@@ -16,10 +16,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from migrator.api import Call, Finding, Unit, fix, keep, on_call, replace, span_of
+from migrator.api import Call, Finding, Node, Unit, fix, keep, on_call, on_node, replace, span_of
 from migrator_rules.tables import table
+from migrator_rules.tensor.syntax import varies_in_type
 
 _ROWS = table("tensor/queries.toml")
+_UNDEFINED = "torch::headeronly::ScalarType::Undefined"
 
 
 @on_call("at::*", "c10::*", "caffe2::*")
@@ -66,6 +68,25 @@ def dtype_of_type(call: Call, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(call, f"{call.receiver} == {dtype}" if call.receiver else dtype))
 
 
+@on_call("caffe2::TypeMeta::TypeMeta")
+def unset_dtype(call: Call, unit: Unit) -> Iterator[Finding]:
+    """A default TypeMeta is no dtype, but a default ScalarType would be Byte or garbage."""
+    variable = call.node.outermost.parent
+    if call.args or variable is None:
+        return
+    if variable.kind == "VAR_DECL" and variable.anchor and variable.anchor == call.anchor:
+        yield fix(replace(call.brackets or variable.anchor.after, f"{{{_UNDEFINED}}}"))
+    else:
+        yield fix(replace(call, _UNDEFINED))
+
+
+@on_node("FIELD_DECL")
+def unset_dtype_member(field: Node, unit: Unit) -> Iterator[Finding]:
+    if field.type.name == "caffe2::TypeMeta" and not field.type.is_reference:
+        if field.anchor and field.initializer is None:
+            yield fix(replace(field.anchor.after, f"{{{_UNDEFINED}}}"))
+
+
 def _takes_a_name(call: Call) -> bool:
     return any(param.type.name == "at::Dimname" for param in call.callee.params)
 
@@ -95,6 +116,10 @@ def comparison(call: Call, unit: Unit) -> Iterator[Finding]:
     if "c10::ArrayRef" in kinds:  # the stable one has no operators before torch 2.14
         left, right = (left, right) if kinds[0] == "c10::ArrayRef" else (right, left)
         negation = "!" if unit.text(span_of(call.anchor or call)) == "!=" else ""
-        yield fix(replace(call, f"{negation}{left}.equals({right})"))
+        if any(each.span and varies_in_type(each, each.span, unit) for each in (left, right)):
+            operands = ", ".join(map(str, call.operands))
+            yield fix(replace(call, f"{negation}stable_compat::are_equal({operands})"))
+        else:
+            yield fix(replace(call, f"{negation}{left}.equals({right})"))
     elif "caffe2::TypeMeta" in kinds:
         yield keep(call)

@@ -20,7 +20,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from migrator.api import Edit, Finding, Name, Unit, fix, on_name, remove, replace
+from migrator.api import Edit, Finding, Name, Span, Unit, fix, on_name, remove, replace
 from migrator_rules.tables import table
 
 
@@ -64,12 +64,22 @@ def respell(name: Name, count: int, new: str, unit: Unit) -> Edit | None:
     keeps_word = new.endswith(f"::{word}") and "::ScalarType::" not in new
     if name.before and not keeps_word:
         return remove(name.statement)
-    if name.is_qualified or not (keeps_word and _is_imported(word, unit)):
+    if name.is_qualified or not (keeps_word and _is_imported(word, name.span, unit)):
         return replace(name.prefix(count), new)
     # A function's name is written again, so that its call counts as ported.
     return replace(name.prefix(count), word) if word.islower() else None
 
 
-def _is_imported(word: str, unit: Unit) -> bool:
+def _is_imported(word: str, place: Span, unit: Unit) -> bool:
+    """Whether a using-declaration of a header, or an earlier one around the place, names it."""
     declaration = re.compile(rf"\busing\s+(::)?(at|c10|torch)::(\w+::)*{word}\s*;")
-    return any(declaration.search(unit.source(path).text) for path in unit.files)
+    headers = set(unit.files) - {unit.path, place.path}
+    if any(declaration.search(unit.source(path).text) for path in headers):
+        return True
+    source = unit.source(place.path)
+    run, use = source.code, source.code.index_at(place.start)
+    for found in declaration.finditer(source.text, 0, place.start):
+        start = run.index_at(found.start())
+        if all(run.partner.get(at, at) >= start for at in range(start, use) if run.text(at) == "}"):
+            return True
+    return False

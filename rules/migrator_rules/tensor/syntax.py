@@ -84,6 +84,16 @@ def is_generic(node: Node) -> bool:
     return function.kind == "FUNCTION_TEMPLATE" or function.cursor.specialized_template is not None
 
 
+def varies_in_type(value: Node, span: Span, unit: Unit) -> bool:
+    """Whether it is a parameter of a macro or a template, which other uses give other types."""
+    define = unit.source(span.path).directive_at(span.start)
+    if define and unit.text(span).strip("() ") in define.params:
+        return True
+    variable = value.bare.declaration if value.bare.kind == "DECL_REF_EXPR" else None
+    function = variable.owner if variable and variable.kind == "PARM_DECL" else None
+    return function is not None and function.cursor.specialized_template is not None
+
+
 def calls_of(unit: Unit) -> Iterator[Call]:
     """Every call that the source and its project headers spell."""
     for path in unit.files:

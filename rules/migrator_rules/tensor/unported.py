@@ -77,7 +77,8 @@ def _unstable_type(kind: Type) -> str:
 def unported_name(name: Name, unit: Unit) -> Iterator[Finding]:
     full = "::".join(name.parts)
     is_call = any(
-        call.anchor and call.anchor.end == name.span.end for call in unit.calls_in(name.span)
+        call.callee.is_legacy and call.anchor and call.anchor.end == name.span.end
+        for call in unit.calls_in(name.span)
     )
     if name.is_qualified and not is_call and not unit.surface.has(full):
         stable = f"torch::headeronly::{name.key}"

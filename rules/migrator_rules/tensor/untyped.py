@@ -1,18 +1,16 @@
 """Reports tensor code that no parse could type, so that none is skipped in silence.
 
 In an `#if` branch that cannot be compiled here, or in a `#pragma omp`, it blocks the op. In a macro
-that nothing expands, a template that nothing instantiates or an `#if 0`, it is a note: the build
-never sees that code.
+that nothing expands, or a template that nothing instantiates, it is a note: the build never sees
+that code.
 
 Before:
 
-    #if PLATFORM(3)
-      return x.ndimension();
+    #pragma omp parallel for if (x.ndimension() > 1)
 
 After:
 
-    #if PLATFORM(3)
-      return x.dim();  // by hand
+    #pragma omp parallel for if (x.dim() > 1)  // by hand
 """
 
 from __future__ import annotations
@@ -56,7 +54,7 @@ def untyped(unit: Unit) -> Iterator[Finding]:
                 use = _untyped_use(run, index, path, unit, operators=unseen and run is source.code)
                 if use and _is_in_device_function(run, index):
                     continue
-                if use and unseen and run is source.code and not _is_dead(place, unit):
+                if use and unseen and run is source.code:
                     why = f"`{use}` stands in an #if branch that could not be compiled here"
                     advice = (
                         "Pass the -D and -I flags that it needs after `--`, or port it by hand."
@@ -105,10 +103,3 @@ def _is_in_device_function(run: Run, index: int) -> bool:
         in_head = text == "{" or (in_head and text not in (";", "}"))
         index = min(run.partner.get(index, index), index)
     return False
-
-
-def _is_dead(place: Span, unit: Unit) -> bool:
-    """In `#if 0`, or in the branch for another torch release than the installed one."""
-    around = unit.source(place.path).branches_at(place.start)
-    tests = [[token.text for token in each.run.tokens] for b in around for each in b.chain]
-    return any(test in (["0"], ["1"]) or "TORCH_VERSION_MAJOR" in test for test in tests)

@@ -45,6 +45,12 @@ class Moving {
       refill(item);
     }
   }
+  template <typename Item>
+  static void refill(std::vector<Item>& items) {
+    for (auto&& item : items) {
+      refill(item);
+    }
+  }
   template <typename Item, size_t N>
   static void refill(Item (&items)[N]) {
     for (auto& item : items) {

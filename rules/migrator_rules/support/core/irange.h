@@ -1,11 +1,18 @@
-// The integers from `first` up to `last`, for a range-based for loop.
+// The integers from `first` up to `last`.
 template <typename T>
 struct IntegerRange {
   struct Position {
-    T value;
+    using iterator_category = std::input_iterator_tag;
+    using value_type = T;
+    using difference_type = std::ptrdiff_t;
+    using pointer = const T*;
+    using reference = T;
+
     T operator*() const { return value; }
-    void operator++() { ++value; }
+    Position& operator++() { return ++value, *this; }
     bool operator!=(Position end) const { return value < end.value; }
+    bool operator==(Position end) const { return !(*this != end); }
+    T value;
   };
   T first, last;
   Position begin() const { return {first}; }

@@ -1,3 +1,0 @@
-// Stands for c10::SmallVector, whose second argument only saved an allocation.
-template <typename T, unsigned = 0>
-using InlineVector = std::vector<T>;

@@ -1,0 +1,4 @@
+template <typename T>
+C10_HOST_DEVICE bool is_nan(T value) {
+  return value != value;
+}
