@@ -40,7 +40,9 @@ def _spellings(enum: str, names: Iterable[str]) -> list[str]:
 
 @on_call("at::TensorBase::scalar_type", "at::TensorBase::dtype", "at::TensorBase::options")
 def dtype_query(call: Call, unit: Unit) -> Iterator[Finding]:
-    yield change(call, _DTYPES)
+    """It stands on the tensor, which remains when a factory's rule replaces `options()`."""
+    tensor = call.receiver
+    yield change(tensor if tensor and tensor.span else call, _DTYPES)
 
 
 @on_name(*_spellings("ScalarType", _SHIMS))
