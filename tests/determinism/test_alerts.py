@@ -98,7 +98,7 @@ UNMOVABLE = {
     "unknown_condition": (f"if (guess()) {ALERT}", CALL, "`guess`"),
     "unknown_exit": (f"if (x.item<int>()) return 0;\n{ALERT}", CALL, "item`"),
     "reassigned": (f"if (x.dim()) mode += 1;\nif (mode > 2) {ALERT}", CALL, "`mode`"),
-    "switched": (f"switch (mode) {{ case 1: {ALERT} }}", CALL, "`switch`"),
+    "switched": (f"switch (mode) {{ case 1: {ALERT} case 2: ; mode++; }}", CALL, "`switch`"),
     "build_switch": (f"#ifndef ORDERED\n{ALERT}\n#endif", CALL, "#ifndef ORDERED"),
     "later": (f"auto warn = [] {{ {ALERT} }};\nif (mode) warn();", CALL, "called later"),
     "loop_exit": (f"while (guess()) if (mode) return 0;\n{ALERT}", CALL, "earlier loop"),
@@ -147,6 +147,10 @@ CONVERSIONS = {
     "remainder": ("if (n % 2 == 1)", lambda n, ratio: n > 0 and n % 2 == 1),
     "unsigned": ("if (size_t(n) > 2)", lambda n, ratio: n < 0 or n > 2),
     "single": ("float r = ratio;\nif (r > 0.1)", lambda n, ratio: ratio >= 0.1),
+    "switched": (
+        "switch (n) { case 1: case 2: return 0; default: break; }",
+        lambda n, ratio: n not in (1, 2),
+    ),
     "updated": ("n += 2;\nif (n > 0)", lambda n, ratio: n > -2),
     "macro": ("#define SKIP(c) if (c) return 0\nSKIP(n);", lambda n, ratio: n == 0),
 }

@@ -80,6 +80,7 @@ GRAMMAR = {
         ["g = {tensor}.clone();", "g += {tensor}.clone();", "g.select(1, 0).mul_({real});"],
         ["if ({condition}) {{ {statement} }} else {{ {statement} }}"],
         ["for (int i = 0; i < x.size(0); i++) {{ {statement} if (n == i) continue; --n; }}"],
+        ["switch (n % 3) {{ case 0: case -1: {statement} break; default: {{ {statement} }} }}"],
         ["for (int k = 5; k > 0; k -= 2) {{ if ({condition}) break; {statement} }}"],
     ],
     "factory": [

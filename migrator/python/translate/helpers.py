@@ -18,7 +18,7 @@ HELPERS = {
     "_quotient": Helper(
         ("a", "b"),
         "Divide integers as C++ does, rounding towards zero.",
-        "a // b if (a >= 0) == (b > 0) else -(-a // b)",
+        "a // b if a * b >= 0 else -(-a // b)",
     ),
     "_remainder": Helper(
         ("a", "b"),
@@ -49,6 +49,12 @@ HELPERS = {
             "    return tensor",
             "on_device = tensor.device.type == device_type",
         ),
+    ),
+    "_widest": Helper(
+        ("dtype", "device_type", "tensors"),
+        "The dtype that autocast promotes these tensors to.",
+        "torch.float32 if any(tensor.dtype == torch.float32 for tensor in eligible) else dtype",
+        ("eligible = [x for x in tensors if x is not None and x.device.type == device_type]",),
     ),
     "_dtype_name": Helper(
         ("dtype",),

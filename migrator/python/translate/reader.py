@@ -12,22 +12,12 @@ from migrator.cpp.lex.tokens import Token
 from migrator.cpp.typed.node import Node
 from migrator.cpp.typed.unit import function_key
 from migrator.python.translate import code
+from migrator.python.translate.checks import evaluated, has_no_effect, thrown
 from migrator.python.translate.effects import is_true
 from migrator.python.translate.expression_reader import ExpressionReader, converted, routine_id
+from migrator.python.translate.switches import Label, as_branches
 from migrator.python.translate.value_types import ValueType, declared_type, value_type
 
-_EXCEPTIONS = {
-    "c10::Error": "RuntimeError",
-    "c10::ValueError": "ValueError",
-    "c10::TypeError": "TypeError",
-    "c10::IndexError": "IndexError",
-    "c10::NotImplementedError": "NotImplementedError",
-    "std::runtime_error": "RuntimeError",
-    "std::logic_error": "RuntimeError",
-}
-_FAILURES = ("c10::detail::torchCheckFail", "c10::detail::torchInternalAssertFail")
-_MESSAGE_AFTER = 3  # the failure functions take the function, the file and the line first
-_WITHOUT_EFFECT = re.compile(r"c10::detail::(deprecated_\w+|LogAPIUsageFakeReturn)")
 _TYPE_DECLARATIONS = ("TYPE_ALIAS_DECL", "TYPEDEF_DECL", "USING_D", "NAMESPACE_ALIAS", "STATIC_ASS")
 _NAMED = {"SWITCH_STMT": "a `switch`", "CXX_TRY_STMT": "a `try`", "GOTO_STMT": "a `goto`"}
 _NAMED |= {"DO_STMT": "a `do` loop", "FOR_STMT": "a `for` without all three of its parts"}
@@ -153,9 +143,9 @@ class Reader(ExpressionReader):
     def _statements(self, node: Node, span: Span) -> Iterator[code.Statement]:
         kind, parts = node.kind, node.children
         if node.bare.kind == "CXX_THROW_EXPR":
-            yield self._throw(node.bare, span)
+            yield thrown(self, node.bare, span)
         elif node.is_expression:
-            yield from _evaluated(span, self.expression(node))
+            yield from evaluated(span, self.expression(node))
         elif kind == "COMPOUND_STMT":
             yield self._block(node)
         elif kind == "DECL_STMT":
@@ -174,6 +164,7 @@ class Reader(ExpressionReader):
 
     def _compound(self, node: Node, span: Span) -> Iterator[code.Statement]:
         kind, parts = node.kind, list(node.children)
+        inside: list[code.Code]
         if kind == "IF_STMT":
             while not parts[0].is_expression or self._ends_in_semicolon(parts[0], parts[1]):
                 yield from self._statements(parts.pop(0), span)
@@ -191,15 +182,30 @@ class Reader(ExpressionReader):
         elif kind == "CXX_FOR_RANGE_STMT" and [x.kind for x in parts[:-2]] == ["VAR_DECL"]:
             items = self.expression(parts[1])
             yield code.ForEach(span, self._declare(parts[0]), items, self._block(parts[2]))
+        elif kind == "SWITCH_STMT" and len(parts) == 2 and parts[1].kind == "COMPOUND_STMT":
+            subject = self.expression(parts[0])
+            items = [item for child in parts[1].children for item in self._labelled(child)]
+            inside = [subject, *(item for item in items if isinstance(item, code.Statement))]
+            yield as_branches(span, subject, items) or code.Unsupported(
+                span, "a `switch`", tuple(inside)
+            )
         elif kind == "DO_STMT" and parts[1].value == 0 and not _jumps(parts[0]):
             yield self._block(parts[0])
         else:
             why = _NAMED.get(kind, f"a {kind.lower().replace('_', ' ')}")
-            inside: list[code.Code] = []
+            inside = []
             for part in parts:
                 inside += self._statements(part, span) if "DECL" in part.kind else []
                 inside += [] if "DECL" in part.kind or part.is_reference else [self.anything(part)]
             yield code.Unsupported(span, why, tuple(inside))
+
+    def _labelled(self, node: Node) -> Iterator[Label | code.Statement]:
+        while node.kind in ("CASE_STMT", "DEFAULT_STMT"):
+            *values, node = node.children
+            yield Label(tuple(map(self.expression, values)))
+        span = extent_of(node)
+        yield from self._comments_before(span, span.start)
+        yield from self._statements(node, span)
 
     def _ends_in_semicolon(self, first: Node, second: Node) -> bool:
         """Tells `if (a(); b) c;` from `if (a()) b; else c;`."""
@@ -216,7 +222,7 @@ class Reader(ExpressionReader):
         value = self.expression(values[-1]) if values else None
         if is_sized or (node.kind != "VAR_DECL" and not bindings):
             value = code.Unknown(value_type(node.type), f"`{node.name}`", (value,) if value else ())
-        if value and _has_no_effect(value):
+        if value and has_no_effect(value):
             return
         targets = tuple(map(self._declare, bindings or [node]))
         if bindings:  # They refer to the whole, which is a copy unless it is a reference.
@@ -231,53 +237,9 @@ class Reader(ExpressionReader):
         is_fixed = node.type.is_const and not (value and value.variables)
         yield code.Declare(span, targets, value, is_static and not is_fixed)
 
-    def _throw(self, node: Node, span: Span) -> code.Statement:
-        calls = (inner.call for inner in node.walk() if inner.call)
-        made = next((call for call in calls if call.args and call.form == "constructor"), None)
-        while made and made.args[-1].type.name == made.type.name:  # a copy
-            made = next((call for call in calls if call.args and call.form == "constructor"), None)
-        if made is None:
-            return code.Raise(span, "", ())
-        message = _message(self.expression(made.args[-1]))
-        return code.Raise(span, _EXCEPTIONS.get(made.type.name, ""), message)
-
 
 def _jumps(body: Node) -> bool:
     return any(node.kind in ("BREAK_STMT", "CONTINUE_STMT") for node in body.walk())
-
-
-def _has_no_effect(value: code.Expression) -> bool:
-    while isinstance(value, code.Convert):
-        if value.type.kind == "void" and isinstance(value.operand, code.Variable | code.Constant):
-            return True
-        value = value.operand
-    return isinstance(value, code.Invoke) and bool(_WITHOUT_EFFECT.fullmatch(value.qualified))
-
-
-def _evaluated(span: Span, value: code.Expression) -> Iterator[code.Statement]:
-    if isinstance(value, code.Invoke) and value.qualified in _FAILURES:
-        parts = value.arguments[_MESSAGE_AFTER:]
-        if value.qualified.endswith("AssertFail") and isinstance(first := parts[0], code.Constant):
-            without_path = re.sub(r" at .*", ". ", str(first.value))
-            parts = (code.Constant(first.type, without_path), *parts[1:])
-        yield code.Raise(span, "RuntimeError", tuple(x for part in parts for x in _message(part)))
-    elif isinstance(value, code.Operate) and value.operator == ",":
-        for operand in value.operands:
-            yield from _evaluated(span, operand)
-    elif not _has_no_effect(value):
-        yield code.Evaluate(span, value)
-
-
-def _message(value: code.Expression) -> tuple[code.Expression, ...]:
-    """The values that a message prints, one after another."""
-    match value:
-        case code.Convert(type_, operand) if type_.kind in ("string", "other"):
-            return _message(operand)
-        case code.Invoke(qualified="c10::detail::torchCheckMsgImpl", arguments=arguments):
-            return tuple(x for part in arguments[1:] or arguments for x in _message(part))
-        case code.Invoke(qualified="c10::str" | "std::operator+", arguments=arguments):
-            return tuple(x for part in arguments for x in _message(part))
-    return (value,)
 
 
 def _comment_lines(comment: Token) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import keyword
 import re
 from typing import TYPE_CHECKING
 
@@ -72,6 +73,9 @@ _METHODS = QUERIES | {
 _OPTIONS = {"dtype": "dtype", "device": "device", "device_type": "device", "enum": "layout"}
 _OPTION_SETTERS = {x: x for x in ("dtype", "device", "layout", "requires_grad", "memory_format")}
 _OPTION_SETTERS["pinned_memory"] = "pin_memory"
+_OPTION_READERS = {"dtype": ("dtype", "A"), "scalarType": ("dtype", "A")}
+_OPTION_READERS |= {"device": ("device", "torch.device(A)")}
+_OPTION_READERS["is_cuda"] = ("device", 'A.type == "cuda"')
 _IN_PLACE = {"+=": "add_", "-=": "sub_", "*=": "mul_", "/=": "div_", "&=": "bitwise_and_"}
 _IN_PLACE |= {"|=": "bitwise_or_", "^=": "bitwise_xor_"}
 _NUMBER_FIRST = {"-": "sub_", "/": "div_", "%": "remainder_"}
@@ -116,6 +120,12 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
     kind = call.receiver.type.kind if call.receiver else ""
     if call.type.kind == "options":
         return _options(printer, call)
+    if kind == "options" and not call.arguments and name in _OPTION_READERS:
+        key, template = _OPTION_READERS[name]
+        options = printer.value(operands[0])
+        return filled(
+            template, _keywords(options).get(key) or ast.Subscript(options, constant(key))
+        )
     if template := _METHODS.get((kind, name, len(call.arguments))):
         match operands:
             case [_, code.Expression(index)] if name == "operator[]" and index.kind == "tensor":
@@ -151,6 +161,8 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
 def _options(printer: Printer, call: code.Invoke) -> ast.expr | None:
     if call.receiver and call.receiver.type.kind == "tensor":
         return filled('{"dtype": A.dtype, "device": A.device}', printer.value(call.receiver))
+    if call.receiver and call.name == "options" and not call.arguments:
+        return printer.value(call.receiver)
     if call.name not in _OPTION_SETTERS or (not call.arguments and call.name != "requires_grad"):
         return None
     options = printer.value(call.receiver) if call.receiver else filled("{}")
@@ -217,6 +229,8 @@ def _aten(printer: Printer, call: code.Invoke, name: str) -> ast.expr | None:
         is_optional = call.parameters.index(parameter) >= call.required
         if argument.type.kind == "options":
             keywords |= _keywords(value)
+        elif keyword.iskeyword(parameter) and not keywords:  # `from`
+            positional.append(value)
         elif keywords or is_optional or torch_names.is_keyword_only(name, parameter, call):
             keywords[parameter] = value
         else:

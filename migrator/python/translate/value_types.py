@@ -22,7 +22,7 @@ _KINDS = {
     "dtype": r"c10::ScalarType|caffe2::TypeMeta",
     "device": r"c10::Device",
     "device_type": r"c10::DeviceType",
-    "options": r"c10::TensorOptions",
+    "options": r"c10::TensorOptions|at::DeprecatedTypeProperties",
     "any": r"c10::IValue|c10::impl::ListElementReference",
     "context": r"torch::autograd::AutogradContext( \*)?",
     "none": r"std::nullopt_t",
@@ -37,6 +37,7 @@ class ValueType(NamedTuple):
     bits: int = 64  # of a number
     is_unsigned: bool = False
     items: tuple[ValueType, ...] = ()  # of an optional, a list or a tuple
+    is_enum: bool = False  # of the project; its kind is "int"
     reference: str = ""  # "", "const" or "mutable"; set for variables only
 
     def __repr__(self) -> str:
@@ -64,7 +65,7 @@ _known: dict[str, ValueType] = {}
 def value_type(type_: Type, depth: int = 0) -> ValueType:
     if type_.name not in _known:
         found = _classified(type_, depth)
-        if depth:
+        if depth or type_.kind == "ENUM":  # Another source may give an enum's name another size.
             return found
         _known[type_.name] = found
     return _known[type_.name]
@@ -83,6 +84,11 @@ def _classified(type_: Type, depth: int) -> ValueType:
         is_unsigned = type_.kind.startswith("U") or type_.kind == "CHAR_U"
         kind = "int" if type_.is_integer else "float"
         return ValueType(kind, name, type_.size * _BITS_PER_BYTE, is_unsigned)
+    if type_.kind == "ENUM" and not name.startswith(("at::", "c10::", "torch::", "pybind11::")):
+        # Python sees the project's own enums as numbers.
+        enum = type_.raw.get_canonical()
+        declaration = (enum.get_pointee() if type_.is_reference else enum).get_declaration()
+        return _classified(Type(declaration.enum_type), depth)._replace(name=name, is_enum=True)
     found = _PATTERN.fullmatch(type_.template)
     kind = found.lastgroup or "" if found else ""
     if not kind and type_.kind == "CONSTANTARRAY":

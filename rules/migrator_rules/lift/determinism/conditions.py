@@ -26,6 +26,8 @@ class ConditionPrinter(Printer):
         if value.receiver and value.receiver.type.kind == "tensor":
             if value.name in ("contiguous", "clone"):
                 return self.value(value.receiver)
+            if value.type.kind == "options":
+                return None
             if ("tensor", value.name.removeprefix("sym_"), len(value.arguments)) in QUERIES:
                 return None
         if any(operand.type.kind == "tensor" for operand in value.operands) or value.is_aten:

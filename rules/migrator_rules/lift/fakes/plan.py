@@ -180,7 +180,8 @@ class Fakes:
 
 def _is_plain(type_: ValueType) -> bool:
     is_wide_unsigned = type_.is_unsigned and type_.bits == 64
-    return type_.kind in _PLAIN and not is_wide_unsigned and all(map(_is_plain, type_.items))
+    is_converted = is_wide_unsigned or type_.is_enum
+    return type_.kind in _PLAIN and not is_converted and all(map(_is_plain, type_.items))
 
 
 def _gives_tensors(result: ValueType) -> bool:

@@ -19,6 +19,9 @@ class Binding(NamedTuple):
 
 
 def binding_of(kernel: code.Routine, extras: tuple[code.Expression, ...]) -> Binding:
+    for type_ in (kernel.result, *(parameter.type for parameter in kernel.parameters)):
+        if type_.is_enum or type_.holds("other"):
+            raise CannotPort(f"the `{type_.name}` that pybind11 converts for it")
     parameters: list[str] = []
     names: list[str] = []
     doc: list[str] = []

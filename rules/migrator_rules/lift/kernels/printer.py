@@ -111,6 +111,11 @@ class KernelPrinter(BodyPrinter):
             return filled(_FUNCTIONS[value.qualified], *self.values(value.arguments))
         if value.qualified == "at::autocast::cached_cast":
             return self._cast(*value.arguments)
+        if value.qualified == "at::autocast::promote_type":
+            dtype, device, *rest = value.arguments
+            if device.type.kind == "device_type" and all(x.type.kind == "tensor" for x in rest):
+                given = self.values([dtype, device])
+                return self.helper("_widest", *given, ast.List(self.values(rest)))
         if value.name == "any_variable_requires_grad":
             return self._any_requires_grad(self.value(value.arguments[0]))
         if value.name == "isNone" and value.receiver and (saved := self._saved(value.receiver)):

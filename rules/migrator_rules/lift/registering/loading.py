@@ -58,7 +58,7 @@ class Loaders:
         """`imports_itself` says that the library's own module imports its Python kernels."""
         library = next(iter(self._port.build.builders_of(source)), None)
         loads = self._loads_of(library, source)
-        if not loads and not imports_itself:
+        if not loads and not (imports_itself and library):
             raise CannotPort("no Python in the package loads its library", _ADVICE)
         folder = library.directory if library else posixpath.dirname(source)
         if loads and not self._is_package(folder):
@@ -73,7 +73,9 @@ class Loaders:
         )
         while not self._is_free(path := posixpath.normpath(posixpath.join(folder, f"{name}.py"))):
             name += "_"
-        return Home(path, self._module_name(path), () if imports_itself else tuple(loads), library)
+        package = library.name.rpartition(".")[0] if library and folder == library.directory else ""
+        module = f"{package}.{name}" if package else self._module_name(path)
+        return Home(path, module, () if imports_itself else tuple(loads), library)
 
     def always_defines(self, home: Home, definition: Registration) -> bool:
         """Whether the op is sure to exist once the statements that load its library have run."""
@@ -131,8 +133,8 @@ class Loaders:
             if library and load.path == posixpath.join(library.directory, "__init__.py")
             if not _function_around(self._scripts.file(load.path), load.statement)
         ]
-        if first:
-            return first[:1]
+        if first and not self._imports_own_code_before(first[0]):
+            return first
         word = re.compile(rf"(?<![A-Za-z0-9]){re.escape(_stem(library, source))}(?![A-Za-z0-9])")
         calls = self._load_calls
         named = [x for x in calls if word.search(self._scripts.file(x.path).source(x.statement))]
@@ -141,6 +143,18 @@ class Loaders:
             return imports
         last_in_each_file = {load.path: load for load in named or calls}
         return [*imports, *last_in_each_file.values()]
+
+    def _imports_own_code_before(self, load: Load) -> bool:
+        """Such code may load the library itself, and use an op before `load` is reached."""
+        package = self._module_name(load.path).partition(".")[0]
+        earlier = (x for x in self._scripts.file(load.path).parents if isinstance(x, ast.stmt))
+        names = (
+            y
+            for x in earlier
+            if x.lineno < load.statement.lineno
+            for y in self._imported(load.path, x)
+        )
+        return any(name.partition(".")[0] == package for name in names)
 
     def _imports_of(self, module: str) -> Iterator[Load]:
         last = module.rpartition(".")[2]

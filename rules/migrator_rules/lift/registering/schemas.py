@@ -36,7 +36,7 @@ def spellings(type_: ValueType) -> tuple[str, str]:
     if type_.kind in _WRAPPERS and type_.items:
         (schema, cpp), inner = _WRAPPERS[type_.kind], spellings(type_.items[0])
         return schema.format(inner[0]), cpp.format(inner[1])
-    if type_.kind not in _TYPES or type_.name.endswith("*"):
+    if type_.kind not in _TYPES or type_.name.endswith("*") or type_.is_enum:
         raise CannotPort(f"an op cannot take or return a `{type_.name}`")
     return ("SymInt", "c10::SymInt") if type_.name == "c10::SymInt" else _TYPES[type_.kind]
 
