@@ -27,6 +27,7 @@ After:
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
 
 from migrator.api import (
@@ -39,6 +40,7 @@ from migrator.api import (
     Registration,
     Rewrite,
     Span,
+    Superseded,
     Unit,
     Workspace,
     change,
@@ -50,7 +52,7 @@ from migrator.api import (
 from migrator.api.build import RemoveSource, ShipFile
 from migrator_rules.lift.host_code import host_code
 from migrator_rules.lift.kernels.lifting import Lifting, functions_that_apply, kind_of
-from migrator_rules.lift.kernels.removal import Removal, has_code
+from migrator_rules.lift.kernels.removal import USING, Removal, has_code
 from migrator_rules.lift.kernels.translation import Translation
 from migrator_rules.lift.program import Program
 from migrator_rules.lift.python_uses import Scripts
@@ -92,7 +94,8 @@ def lift(port: Port) -> Iterator[Finding | Rewrite | Operation]:
             yield from liftings[home.path].lift(registration, kind)
             loaders.import_after_loads(home)
         except CannotPort as error:
-            yield _refusal(registration, kind, error)
+            refusal = _refusal(registration, kind, error)
+            yield dataclasses.replace(refusal, facts=tuple(_superseded(program, in_python)))
             is_refused = True
     if is_refused or not liftings:
         return
@@ -115,6 +118,23 @@ def _refusal(registration: Registration, kind: str, error: CannotPort) -> Findin
     reason = error.why if error.advice else f"Python has no form for {error.why}"
     text = f"the {kind} kernel of {registration.name} cannot move to Python: {reason}"
     return manual(place, text, error.advice or _ADVICE)
+
+
+def _superseded(program: Program, in_python: set[str]) -> Iterator[Superseded]:
+    """What is to move to Python need not be ported, so its other blockers would mislead."""
+    project, pending = program.port.project, sorted(in_python)
+    for registration in project.registrations:
+        if kind_of(program, registration, in_python):
+            start = project.text(registration.path).rfind("\n", 0, registration.start) + 1
+            yield Superseded(Span(registration.path, start, registration.end))
+            pending += [bound.routine for bound in program.bound_at(registration)]
+    for routine in (version for identity in pending for version in program.versions(identity)):
+        yield Superseded(routine.span)
+    for found in program.classes:
+        yield Superseded(found.span)
+    for path in {found.span.path for found in program.classes}:
+        usings = USING.finditer(project.text(path))
+        yield from (Superseded(Span(path, *using.span())) for using in usings)
 
 
 def _remove_lifted(

@@ -17,7 +17,7 @@ _EMPTY_PARTS = re.compile(
     r"|(?:static )?(?:const )?(?:auto \w+\s*=\s*\w+::RegisterOperators\(\)"
     r"|\w+::RegisterOperators \w+)\s*;)"
 )
-_USING = re.compile(r"(?m)^[ \t]*using (?:(\w+) = )?(?:torch::autograd|at::autocast)::(\w+);")
+USING = re.compile(r"(?m)^[ \t]*using (?:(\w+) = )?(?:torch::autograd|at::autocast)::(\w+);")
 _USING_NAMESPACE = re.compile(r"(?m)^[ \t]*using namespace torch::autograd;")
 _AUTOGRAD_NAMES = {"Variable", "variable_list", "tensor_list", "AutogradContext", "Function"}
 
@@ -179,7 +179,7 @@ def _without_leftovers(text: str, original: str, is_source: bool) -> str:
         text = _spliced(text, found.start(), found.end(), "")
     if not is_source:
         return text
-    for found in reversed(list(_USING.finditer(text))):
+    for found in reversed(list(USING.finditer(text))):
         others = lex(text[: found.start()] + text[found.end() :]).names
         if (found[1] or found[2]) not in others:
             text = _spliced(text, found.start(), found.end(), "")
