@@ -1,0 +1,106 @@
+"""What cannot move to Python is one finding, and what cannot have a fake gets none."""
+
+import pytest
+
+from tests import harness
+
+pytestmark = pytest.mark.xdist_group("lift_refusals")
+
+LOADER = 'import torch\n\ntorch.ops.load_library("_C.so")\n'
+HEAD = """\
+#include <ATen/ATen.h>
+#include <torch/autograd.h>
+#include <torch/library.h>
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+int calls;
+#ifdef WIDE
+#define LANES 64
+#else
+#define LANES 32
+#endif
+void refill(at::Tensor& x) { x = at::ones({*x.data_ptr<int64_t>()}); }
+"""
+FUNCTION = """
+struct F_{name} : torch::autograd::Function<F_{name}> {{
+  static at::Tensor forward(AutogradContext* ctx, std::optional<at::Tensor> b, at::Tensor x) {{
+    return x * 2;
+  }}
+  static variable_list backward(AutogradContext* ctx, variable_list grads) {{
+    auto g = grads[0];
+    {statement} // {name}
+    return {{at::Tensor(), g}};
+  }}
+}};
+TORCH_LIBRARY_FRAGMENT(demo, m) {{
+  m.def("{name}", [](at::Tensor x) {{ return F_{name}::apply(std::nullopt, x); }});
+}}
+"""
+UNLIFTABLE = {
+    "pointer": ("g.data_ptr<float>()[0] = 1;", "the operator `[]`"),
+    "global": ("g = g * calls;", "`calls`"),
+    "built": ("g = g * LANES;", "the build decides"),
+    "unordered": ("g = at::mul(g.add_(1), g.sin());", "no fixed order"),
+    "output": ("refill(g);", "output parameter"),
+    "shifted": ("if (ctx->needs_input_grad(1)) g = -g;", "optional input"),
+    "aliased": ("auto& same = g; same = g * 2;", "the reference `same`"),
+}
+
+
+def functions(names):
+    parts = (FUNCTION.format(name=name, statement=UNLIFTABLE[name][0]) for name in names)
+    return {"pkg/__init__.py": LOADER, "ops.cpp": HEAD + "".join(parts)}
+
+
+def test_each_function_has_one_finding_at_the_statement_that_stops_it(tmp_path):
+    files = functions(UNLIFTABLE)
+    outcome = harness.port(harness.make_project(tmp_path, files))
+    lines = files["ops.cpp"].split("\n")
+    found = {lines[x.line - 1].rpartition("// ")[2]: x.text for x in outcome.blockers}
+    assert len(outcome.blockers) == len(UNLIFTABLE) and outcome.changes == ()
+    for name, (_, reason) in UNLIFTABLE.items():
+        assert reason in found[name]
+
+
+def test_partial_writes_a_draft_with_the_statement_marked(tmp_path):
+    outcome = harness.port(harness.make_project(tmp_path, functions(["global"])), partial=True)
+    draft = (tmp_path / "pkg/_registrations.py").read_text()
+    compile(draft, "draft", "exec")
+    assert "#   g = g * calls\n        raise NotImplementedError(" in draft
+    assert "autograd::" not in (tmp_path / "ops.cpp").read_text()
+    assert [blocker.rule for blocker in outcome.blockers] == ["lift-to-python"]
+
+
+KERNEL = """
+static at::Tensor {name}(const at::Tensor& x) {{
+  auto out = at::empty_like(x);
+  {statements}
+  return out;
+}}
+TORCH_LIBRARY_FRAGMENT(demo, m) {{ m.def("{name}(Tensor x) -> Tensor"); }}
+TORCH_LIBRARY_IMPL(demo, CPU, m) {{ m.impl("{name}", &{name}); }}
+"""
+NO_FAKE = {
+    "counted": "int n = 0; while (x.data_ptr<float>()[n] > 0) ++n; out = out.narrow(0, 0, n);",
+    "by_item": "out = at::empty({x.max().item<int64_t>()}, x.options());",
+    "through_copy": "auto same = out; same.resize_({*x.data_ptr<int64_t>()});",
+    "by_helper": "refill(out);",
+    "returns_input": "if (x.numel() == 0) return x.contiguous();",
+    "writes_input": "x.data_ptr<float>()[0] = 1;",
+    "stateful": "out.fill_(++calls);",
+    "draws": "out.uniform_();",
+    "by_the_build": "out = at::empty({LANES}, x.options());",
+}
+
+
+def test_no_fake_is_guessed_and_the_projects_own_stays(tmp_path):
+    kernels = NO_FAKE | {"has_one": "", "plain": "if (x.data_ptr<float>()[0] > 0) return out;"}
+    source = "".join(KERNEL.format(name=name, statements=x) for name, x in kernels.items())
+    own = LOADER + 'torch.library.register_fake("demo::has_one", torch.empty_like)\n'
+    head = "".join(line for line in HEAD.splitlines(keepends=True) if "autograd" not in line)
+    files = {"pkg/__init__.py": own, "ops.cpp": head + source}
+    outcome = harness.port_cleanly(harness.make_project(tmp_path, files))
+    notes = [x.text for x in outcome.messages if (x.rule, x.level) == ("fake-kernel", "note")]
+    assert {text.split()[0] for text in notes} == {f"demo::{name}" for name in NO_FAKE}
+    written = (tmp_path / "pkg/_registrations.py").read_text()
+    assert written.count("register_fake") == 1 and '"demo::plain"' in written
