@@ -22,7 +22,7 @@ SETUP = """
     )
 """
 IMPORT = "from . import _registrations"
-# The package's __init__.py, the text that the import must follow, and whether the op may be missing.
+# The package's __init__.py, what the import must follow, and whether the op may be missing.
 LOADERS = {
     "optional": ("try:\n    from . import _C\nexcept ImportError:\n    pass\n", "_C\n    ", False),
     "loop": (

@@ -84,6 +84,7 @@ NO_FAKE = {
     "counted": "int n = 0; while (x.data_ptr<float>()[n] > 0) ++n; out = out.narrow(0, 0, n);",
     "by_item": "out = at::empty({x.max().item<int64_t>()}, x.options());",
     "through_copy": "auto same = out; same.resize_({*x.data_ptr<int64_t>()});",
+    "by_reference": "auto s = x.sizes().vec(); for (auto& n : s) n *= 2; out = x.new_empty(s);",
     "by_helper": "refill(out);",
     "returns_input": "if (x.numel() == 0) return x.contiguous();",
     "writes_input": "x.data_ptr<float>()[0] = 1;",

@@ -96,10 +96,17 @@ class _Cut:
         self._slicer, self.routine = slicer, routine
         self.live: set[str] = set()
         self._keeps_jumps = False
+        self._aliases: set[str] = set()
         self._handles = _handle_groups(routine)
         for name, at in self._reshaped(routine.body):
             if self._group(name) & {x.name for x in routine.parameters if x.type.holds("tensor")}:
                 raise CannotPort(f"`{name}`, an argument that it may resize", at=at)
+        # What is written through a reference would be lost, as the reference is not live itself.
+        written = effects.assigned(routine.body)
+        for part in routine.body.walk():
+            references = part.targets if isinstance(part, code.Declare) else ()
+            references = (part.target,) if isinstance(part, code.ForEach) else references
+            self._aliases |= {x.name for x in references if x.type.reference == "mutable"} & written
         is_void = routine.result.kind == "void"
         self.body = code.Block(
             routine.body.span, () if is_void else self._kept(routine.body.statements, None)
@@ -199,6 +206,8 @@ class _Cut:
     def _needed(self, piece: Any) -> Any:
         """The piece with only the arguments that its callees need. Its variables become live."""
         piece = self._narrowed(piece)
+        if shared := sorted(piece.variables & self._aliases):
+            raise CannotPort(f"a write through the reference `{shared[0]}`")
         self.live |= piece.variables
         return piece
 
