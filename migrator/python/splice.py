@@ -93,7 +93,11 @@ def _statements(statement: Any, changes: Sequence[Change]) -> list[Any]:
 
     replaced = any(change.action == "replace" for change in changes)
     middle = parsed("replace") if replaced else [statement.with_changes(leading_lines=())]
-    found = [*parsed("before"), *middle, *parsed("after")]
+    after = parsed("after")
+    first_code = next((change.code for change in changes if change.action == "after"), "")
+    if blank := len(first_code) - len(first_code.lstrip("\n")):
+        after[0] = after[0].with_changes(leading_lines=[cst.EmptyLine(indent=False)] * blank)
+    found = [*parsed("before"), *middle, *after]
     return [x.with_changes(leading_lines=statement.leading_lines) for x in found[:1]] + found[1:]
 
 

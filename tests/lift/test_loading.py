@@ -27,12 +27,12 @@ LOADERS = {
     "optional": ("try:\n    from . import _C\nexcept ImportError:\n    pass\n", "_C\n    ", False),
     "loop": (
         "import torch\nfor x in ['_A', '_C']:\n    torch.ops.load_library(x)\n",
-        "(x)\n",
+        "(x)\n\n",
         False,
     ),
     "function": (
         "import torch\ndef load(x):\n    torch.ops.load_library(x)\nif load('_C'):\n    pass\n",
-        "    pass\n",
+        "    pass\n\n",
         True,
     ),
     "lazy": ("import torch\ndef load():\n    torch.ops.load_library('_C')\n", "')\n    ", False),

@@ -18,11 +18,11 @@ Before:
 
 After:
 
-    def _twice_gradient(ctx, *grads):
+    def _twice_backward(ctx, *grads):
         return grads[0] * 2
 
 
-    torch.library.register_autograd("demo::twice", _twice_gradient)
+    torch.library.register_autograd("demo::twice", _twice_backward)
 """
 
 from __future__ import annotations

@@ -65,7 +65,7 @@ def formula_for(
     body = translation.body(backward, forward)
     comment = (*found.comment, *backward.comment)
     backward_name = translation.define(
-        f"{stem}_gradient", backward_parameters(backward), body, comment
+        f"{stem}_backward", backward_parameters(backward), body, comment
     )
     translation.classes.append(found)
     translation.lifted.append(kernel)

@@ -101,7 +101,13 @@ class Loaders:
                 codes = (
                     "F401" if is_import or load.statement not in file.tree.body else "E402, F401"
                 )
-                file.insert_after(load.statement, f"{origin}import {name}  # noqa: {codes}")
+                inner = list(ast.walk(load.statement))[1:]
+                blank = any(isinstance(x, ast.stmt) for x in inner) + any(
+                    isinstance(x, Function) for x in inner
+                )
+                file.insert_after(
+                    load.statement, "\n" * blank + f"{origin}import {name}  # noqa: {codes}"
+                )
 
     def _is_free(self, path: str) -> bool:
         text = self._scripts.workspace.read_or_none(path)
