@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import NamedTuple
 
-from migrator.api.python import code, effects
+from migrator.api.python import APPLY, code, effects
 from migrator_rules.lift.program import Program
 
 
@@ -73,6 +73,12 @@ def _seen_through(
     if not isinstance(value, code.Invoke) or len(versions) != 1 or versions[0] in callers:
         return value, callers
     routine = with_handles_in_place(versions[0])
+    if (
+        value.qualified == APPLY
+        or value.receiver
+        or len(value.arguments) != len(routine.parameters)
+    ):
+        return value, callers
     match list(effects.flattened(routine.body)):
         case [
             code.Return(value=code.Invoke() as only) | code.Evaluate(value=code.Invoke() as only)

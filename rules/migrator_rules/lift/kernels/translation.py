@@ -99,7 +99,8 @@ class Translation:
         try:
             op = self.private.get(call.target) or self._private_op(call, caller.source)
         except CannotPort as error:
-            raise failure or error from None
+            is_op_like = any(argument.type.holds("tensor") for argument in call.arguments)
+            raise (error if is_op_like else failure or error) from None
         return f"torch.ops.{op.namespace}.{op.name}"
 
     def _private_op(self, call: code.Invoke, source: str) -> PrivateOp:
