@@ -45,6 +45,10 @@ same, for a person to finish.""",
 
 It refuses if both sides use the same mutable state or the same bound class, since each library
 would have its own.""",
+    "left-behind": """Legacy code that the port leaves as it is, and that blocks nothing.
+
+A kernel for quantized tensors has no stable form, and can stay in the library beside the ported
+ones. A program or a test is ported only if an extension is built from it.""",
     "relapse": """Legacy API has come back into a ported file.
 
 `migrate scan --check` reports it, and `migrate all` ports it again.""",

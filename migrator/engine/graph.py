@@ -9,7 +9,7 @@ from functools import cached_property
 
 from migrator.cpp.lex.tokens import bare_code
 from migrator.model.files import language_of
-from migrator.model.ops import Op
+from migrator.model.ops import QUANTIZED, Op
 from migrator.model.project import Project
 from migrator.model.symbol_graph import SymbolGraph
 from migrator.model.symbols import Links, SymbolKind, last_name
@@ -47,6 +47,13 @@ class Graph:
         """The op's sources that move at once: on `backends`, or on a backend outside them."""
         is_apart = backend not in (*self.backends, "", "any")
         return self.files_of(op, [backend] if is_apart else self.backends)
+
+    @property
+    def backends_apart(self) -> list[str]:
+        """Those that the run is asked for, but that move or stay without the op's other kernels."""
+        request = self._project.request
+        quantized = [] if request.ops or "cpu" not in request.backends else [QUANTIZED]
+        return [*(each for each in request.backends if each not in self.backends), *quantized]
 
     def legacy(self, paths: Iterable[str]) -> set[str]:
         return set(filter(self._project.is_legacy, paths))

@@ -32,11 +32,11 @@ class Planner:
         survey = self.survey
         return Rechecker(self._project, survey.parser, survey.analyses, survey.target)
 
-    def goals(self) -> list[set[str]]:
-        """One for each op, in their order. Under `migrate all`, the other sources follow."""
+    def goals(self, *, apart: bool = True) -> list[set[str]]:
+        """One for each op, in their order; then its backends that move `apart`, and other sources."""
         graph, backends = self.survey.graph, self._request.backends
         seeds = [graph.seeds_of(op) for op in self._ops]
-        for backend in set(backends) - set(graph.backends):
+        for backend in graph.backends_apart if apart else ():
             seeds += [graph.seeds_of(op, backend) for op in self._ops if backend in op.backends]
         seeds += [{path} for path in sorted(self._sources)]
         if not self._request.ops:

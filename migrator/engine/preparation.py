@@ -39,7 +39,7 @@ class _Preparation:
         self._refused: list[tuple[str, Finding]] = []  # each refusal, with a source that it blocks
 
     def run(self) -> Outcome:
-        survey, all_goals = self._survey, Planner(self._survey, self._ops).goals()
+        survey, all_goals = self._survey, Planner(self._survey, self._ops).goals(apart=False)
         goals = [goal for goal in all_goals if goal.issubset(survey.analyses)]
         by_op = {op.name: goal for op, goal in zip(self._ops, all_goals, strict=False)}
         held: list[OpStatus] = []  # the ops that stay blocked, with what blocks them once prepared
@@ -58,8 +58,9 @@ class _Preparation:
             if not workspace.edited:
                 return _with_statuses(plan_with_split(survey, self._ops), held)
             outcome = self._plan_prepared(workspace, findings, sources, by_op)
-            blocked = [each for each in outcome.ops if each.state is State.BLOCKED]
-            failed = [each for each in blocked if each.op in by_op and by_op[each.op] in goals]
+            together = [x for x in outcome.ops if x.backend not in survey.graph.backends_apart]
+            blocked = {each.op for each in together if each.state is State.BLOCKED}
+            failed = [x for x in outcome.ops if x.op in blocked and by_op.get(x.op) in goals]
             if not failed or self._project.request.partial:
                 return _with_statuses(outcome, held)
             held += failed
@@ -106,8 +107,9 @@ def _statuses_of_lifted(op: Op, goal: set[str], others: Sequence[OpStatus]) -> l
 
 def _with_statuses(outcome: Outcome, held: Sequence[OpStatus]) -> Outcome:
     """Report what really blocks those ops, not the code that their preparation would remove."""
-    truer = {(each.op, each.backend): each for each in held}
-    ops = tuple(truer.get((each.op, each.backend), each) for each in outcome.ops)
+    names = {status.op for status in held}
+    others = (status for status in outcome.ops if status.op not in names)
+    ops = tuple(sorted((*others, *held), key=lambda status: status.op)) if held else outcome.ops
     current = {message for each in ops for message in each.blockers}
     stale = {message for each in outcome.ops for message in each.blockers} - current
     messages = in_order({*outcome.messages, *current} - stale)

@@ -16,7 +16,7 @@ from migrator.engine.holders import Holders
 from migrator.engine.reading.leave_out import can_be_left_out, leave_out_advice
 from migrator.engine.survey import Survey
 from migrator.model.files import language_of
-from migrator.model.ops import Op
+from migrator.model.ops import QUANTIZED, Op, backend_of
 from migrator.model.project import Project
 
 if TYPE_CHECKING:
@@ -67,6 +67,8 @@ class Summary:
                 for path, why in project.unreadable.items()
                 if path not in self._blockers and language_of(path)
             ]
+        if project.request.ops:
+            findings += self._quantized_kernels()
         if not project.sources:
             findings += self._skipped_programs()
         floors = sorted(map(forms.floor_of, chosen), key=lambda floor: floor.release)
@@ -115,7 +117,7 @@ class Summary:
         return self._holding[place]
 
     def _statuses(self, op: Op) -> Iterator[OpStatus]:
-        wanted = (*self._project.request.backends, "any")
+        wanted = (*self._graph.backends, *self._graph.backends_apart, "any")
         return (self._status(op, backend) for backend in op.backends if backend in wanted)
 
     def _status(self, op: Op, backend: str) -> OpStatus:
@@ -140,6 +142,12 @@ class Summary:
             keys=keys,
         )
 
+    def _quantized_kernels(self) -> list[Finding]:
+        text = "the op's kernel for quantized tensors stays legacy, as they have no stable form"
+        kernels = (x for op in self._ops for x in op.registrations if backend_of(x) == QUANTIZED)
+        places = (Span(x.path, x.start, x.end) for x in kernels if self._project.is_legacy(x.path))
+        return [Finding(Level.NOTE, place, text, rule="left-behind") for place in places]
+
     def _skipped_programs(self) -> list[Finding]:
         """Say why a project that is full of ATen has nothing to port."""
         project, why = (
@@ -147,7 +155,7 @@ class Summary:
             "this is a program or a test, and no extension is built from it",
         )
         skipped = (path for path in project.code if language_of(path) and project.is_legacy(path))
-        return [Finding(Level.NOTE, Span(x, 0, 0), why, rule="outside-caller") for x in skipped]
+        return [Finding(Level.NOTE, Span(x, 0, 0), why, rule="left-behind") for x in skipped]
 
     def _outside_callers(self, chosen: set[str]) -> list[Finding]:
         project = self._project

@@ -11,6 +11,8 @@ from migrator.core.errors import MigrateError
 from migrator.model.registrations import Registration
 from migrator.model.schema import Schema, parse_schema
 
+# Quantized tensors have no stable form. Their kernels count apart, so as not to hold the others.
+QUANTIZED = "quantized"
 _BACKWARD = re.compile(r"(^|_)(backward|bwd|bw|grad)(_\w+)?$")
 _FORWARD = re.compile(r"(^|_)(forward|fwd|fw)(_\w+)?$")
 
@@ -21,7 +23,8 @@ class Op(NamedTuple):
 
     @property
     def backends(self) -> list[str]:
-        return sorted({each.backend for each in self.registrations if each.has_kernel}) or ["any"]
+        kernels = (each for each in self.registrations if each.has_kernel)
+        return sorted(set(map(backend_of, kernels))) or ["any"]
 
     @property
     def schemas(self) -> list[Schema]:
@@ -41,18 +44,22 @@ class Op(NamedTuple):
     def keys(self, backend: str) -> tuple[str, ...]:
         """The dispatch keys that count as that backend."""
         kernels = self.kernels.items()
-        return tuple(sorted(key for key, found in kernels if found[0].backend == backend))
+        return tuple(sorted(key for key, found in kernels if backend_of(found[0]) == backend))
 
     def files(self, backends: Iterable[str]) -> set[str]:
         """The files that register it for those backends; its schema goes with any of them."""
         wanted = {*backends, "any"}
         if not wanted.intersection(self.backends):
             return set()
-        return {each.path for each in self.registrations if each.backend in wanted}
+        return {each.path for each in self.registrations if backend_of(each) in wanted}
 
     def answers_to(self, name: str) -> bool:
         names = {self.name, _stem(self.name), *(each.op for each in self.registrations)}
         return any(name in (each, each.rpartition("::")[2]) for each in names)
+
+
+def backend_of(registration: Registration) -> str:
+    return QUANTIZED if registration.key.startswith("Quantized") else registration.backend
 
 
 def _stem(op: str) -> str:

@@ -212,3 +212,14 @@ def test_mps_code_waits_alone_for_a_newer_torch(tmp_path, monkeypatch):
         "mps": "blocked",
     }
     assert [(each.path, each.level) for each in outcome.blockers] == [("a.mm", "manual")]
+
+
+def test_a_quantized_kernel_stays_behind_alone(tmp_path):
+    kernel = op("a", "x.q_scale();" + BLOCKER, key="QuantizedCPU")
+    files = {"a.cpp": op("a"), "q.cpp": kernel.replace('m.def("a(Tensor x) -> Tensor");', "")}
+    one, every = preview(tmp_path, files, "a"), preview(tmp_path, files)
+    assert changed(one) == changed(every) == {"a.cpp"}
+    assert [(x.rule, x.level) for x in one.messages if x.path == "q.cpp"] == [
+        ("left-behind", "note")
+    ]
+    assert {x.backend: x.state for x in every.ops} == {"cpu": "automatic", "quantized": "blocked"}
