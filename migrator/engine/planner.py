@@ -33,7 +33,7 @@ class Planner:
         return Rechecker(self._project, survey.parser, survey.analyses, survey.target)
 
     def goals(self, *, apart: bool = True) -> list[set[str]]:
-        """One for each op, in their order; then its backends that move `apart`, and other sources."""
+        """One for each op, in order; then the backends that move `apart`, and other sources."""
         graph, backends = self.survey.graph, self._request.backends
         seeds = [graph.seeds_of(op) for op in self._ops]
         for backend in graph.backends_apart if apart else ():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from migrator.core.outcome import (
@@ -63,7 +63,12 @@ def _wording(message: Message) -> tuple[str, str, str]:
 
 
 def at_level(outcome: Outcome, level: Level) -> list[Message]:
-    return [message for message in outcome.messages if message.level is level]
+    """A change in behaviour that several rules report counts under the first of them."""
+    messages = [message for message in outcome.messages if message.level is level]
+    if level is not Level.CHANGE:
+        return messages
+    first = {each.text: each.rule for each in sorted(messages, key=lambda x: x.rule, reverse=True)}
+    return [replace(message, rule=first[message.text]) for message in messages]
 
 
 def blockers(outcome: Outcome) -> list[Group]:
