@@ -86,7 +86,7 @@ class BuildInfo:
     defines: tuple[str, ...] = ()  # "NAME" or "NAME=VALUE", as in a build with CUDA; never the pin
     file_flags: tuple[tuple[str, tuple[str, ...]], ...] = ()  # see `read_compile_commands`
     pin: Release | None = None
-    pin_source: str = ""  # where the pin stands, such as "setup.py:152"
+    pin_source: str = ""  # where the pin is set, such as "setup.py:152"
     undefines: tuple[str, ...] = ()  # such as __CUDA_NO_HALF_OPERATORS__
     cmake_targets: tuple[Extension, ...] = ()
     unread: bool = False  # setup.py also declares an extension of which no source is known

@@ -64,22 +64,26 @@ def _read(tree: ProjectFiles, file_flags: dict[str, tuple[str, ...]], memo: _Mem
     declared = [found for found in in_setup if isinstance(found, Extension)]
     targets = [_in_wheel(tree, x) for x in _read_each(tree, "CMakeLists.txt", read_cmake, memo)]
     declared += _read_each(tree, "build.toml", read_kernel_builder, memo)
-    extensions = [each for each in declared if each.sources] or _as_modules(targets, declared)
+    extensions = [library for library in declared if library.sources] or _as_modules(
+        targets, declared
+    )
     file_flags = _forced_includes(tree, extensions) | file_flags
     pin, pin_source = _pin(tree, declared + targets, file_flags)
     return BuildInfo(
         extensions=tuple(extensions),
-        include_dirs=unique(x for each in declared + targets for x in each.include_dirs),
-        defines=for_parsing([x for each in extensions for x in each.defines + each.cuda_defines]),
+        include_dirs=unique(x for library in declared + targets for x in library.include_dirs),
+        defines=for_parsing(
+            [x for library in extensions for x in library.defines + library.cuda_defines]
+        ),
         file_flags=tuple(
             (path, tuple(x for x in flags if not NOT_FOR_PARSING.fullmatch(x.removeprefix("-D"))))
             for path, flags in file_flags.items()
         ),
         pin=pin,
         pin_source=pin_source,
-        undefines=unique(x for each in extensions for x in each.undefines),
+        undefines=unique(x for library in extensions for x in library.undefines),
         cmake_targets=tuple(targets),
-        unread=any(not each.sources for each in declared),
+        unread=any(not library.sources for library in declared),
         scripts=tuple(tree.scripts),
         setups=tuple(found for found in in_setup if isinstance(found, SetupArguments)),
         files=tuple(sorted(tree.sources)),
@@ -142,23 +146,27 @@ def _in_wheel(tree: ProjectFiles, target: Extension) -> Extension:
 
 def _as_modules(targets: list[Extension], declared: list[Extension]) -> list[Extension]:
     """A setup.py that leaves the work to CMake still names the modules and their places."""
-    named = {each.name.rpartition(".")[2]: each for each in declared}
+    named = {library.name.rpartition(".")[2]: library for library in declared}
     return [
-        replace(each, name=module.name, directory=module.directory)
-        if (module := named.get(each.name))
-        else each
-        for each in targets
+        replace(library, name=module.name, directory=module.directory)
+        if (module := named.get(library.name))
+        else library
+        for library in targets
     ]
 
 
 def _pin(
     tree: ProjectFiles, builders: list[Extension], file_flags: dict[str, tuple[str, ...]]
 ) -> tuple[Release | None, str]:
-    """The lowest pin of the build, and where it stands."""
+    """The lowest pin of the build, and where it is set."""
     pins = [
-        (pin, each.script)
-        for each in builders
-        for defines in (each.defines, each.cuda_defines, [x for _, x in each.source_defines])
+        (pin, library.script)
+        for library in builders
+        for defines in (
+            library.defines,
+            library.cuda_defines,
+            [x for _, x in library.source_defines],
+        )
         if (pin := pin_in(defines))
     ]
     for script in tree.scripts if not pins else ():
@@ -167,7 +175,7 @@ def _pin(
         if PIN_MACRO in code and (value := PIN_VALUE.search(code)):
             pins.append((Release.from_pin(int(value[0], 16)), script))
     if pins:
-        pin, script = min(pins, key=lambda each: each[0])
+        pin, script = min(pins, key=lambda found: found[0])
         return pin, _place_of(tree, pin, script)
     compiled = [pin for flags in file_flags.values() if (pin := pin_in(flag_values(flags, "-D")))]
     return (min(compiled), "compile_commands.json") if compiled else (None, "")

@@ -96,7 +96,7 @@ def entry(text: str, place: _T, sources: Collection[str]) -> Entry[_T] | None:
 
 def model_for(path: str, entries: Sequence[Entry[_T]], any_kind: bool) -> Entry[_T] | None:
     """The last entry for such a file. A list that only marks files may take one of any kind."""
-    usable = [each for each in entries if each.can_name(path)]
+    usable = [listed for listed in entries if listed.can_name(path)]
     kinds = [kind_of(path), *(["host"] if any_kind else [])]
     alike = (x for kind in kinds for x in reversed(usable) if kind_of(x.paths[0]) == kind)
     return next(alike, None)
@@ -115,7 +115,7 @@ def additions(
     path: str, entries: Sequence[Entry[_T]], any_kind: bool
 ) -> list[tuple[str, Entry[_T]]]:
     """The file and, if the list names such copies, its hipified copy; each with a model entry."""
-    listed = {each for entry in entries for each in entry.paths}
+    listed = {named for entry in entries for named in entry.paths}
     model = None if path in listed else model_for(path, entries, any_kind)
     if model is None:
         return []

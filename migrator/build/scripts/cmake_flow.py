@@ -124,7 +124,7 @@ class CMakeInterpreter:
             case "list", ["TRANSFORM", variable, "PREPEND", prefix]:
                 self.variables[variable] = [prefix + x for x in self.variables.get(variable, [])]
             case "file", ["GLOB" | "GLOB_RECURSE" as kind, variable, *patterns]:
-                self._set(variable, [x for each in patterns for x in self._glob(kind, each)])
+                self._set(variable, [x for pattern in patterns for x in self._glob(kind, pattern)])
             case "aux_source_directory", [folder, variable]:
                 found = self._glob("GLOB", f"{folder}/*.c*")
                 self.variables[variable] = self.variables.get(variable, []) + found

@@ -255,7 +255,7 @@ class Expressions:
 
     def _call(self, node: ast.Call, scope: Scope) -> Value:
         args = self._sequence(node.args, scope)
-        keywords = self._mapping([(each.arg, each.value) for each in node.keywords], scope)
+        keywords = self._mapping([(given.arg, given.value) for given in node.keywords], scope)
         self.site = ScriptPlace(
             scope.path, node.lineno, node.end_lineno or node.lineno, node.col_offset
         )

@@ -73,7 +73,7 @@ _ON_ITEMS: Mapping[str, Callable[..., Value]] = {
     "enumerate": enumerate,
     "zip": zip,
     "itertools.chain": itertools.chain,
-    "itertools.chain.from_iterable": lambda lists: (x for each in lists for x in items(each)),
+    "itertools.chain.from_iterable": lambda lists: (x for inner in lists for x in items(inner)),
     "itertools.product": itertools.product,
 }
 

@@ -100,7 +100,7 @@ def _macros(macros: Value) -> Iterator[str]:
                 yield name
             case [str(name), value]:
                 known = [x for x in options(value) if isinstance(x, str | int)]
-                yield from (f"{name}={each}" for each in known[:1])
+                yield from (f"{name}={text}" for text in known[:1])
 
 
 def _package_dir(setups: list[Declared]) -> dict[str, str]:

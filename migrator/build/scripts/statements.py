@@ -77,7 +77,7 @@ class Script(Expressions):
         return self.declared
 
     def call(self, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
-        return either(*(self._call_one(each, args, keywords) for each in options(callee)))
+        return either(*(self._call_one(option, args, keywords) for option in options(callee)))
 
     def named(self, name: str) -> Value:
         """Also looks into the project's own modules, where helpers of the build may live."""
@@ -135,8 +135,8 @@ class Script(Expressions):
 
     def _bind(self, function: Function, args: list[Value], keywords: dict[str, Value]) -> Names:
         spec = function.node.args
-        positional = [each.arg for each in spec.posonlyargs + spec.args]
-        by_keyword = [each.arg for each in spec.kwonlyargs]
+        positional = [parameter.arg for parameter in spec.posonlyargs + spec.args]
+        by_keyword = [parameter.arg for parameter in spec.kwonlyargs]
         names: Names = dict.fromkeys(positional + by_keyword, UNKNOWN)
         defaults = [
             *zip(reversed(positional), reversed(spec.defaults), strict=False),
@@ -224,8 +224,8 @@ class Script(Expressions):
         old, more = self.value(node.target, scope), self.value(node.value, scope)
         lists = [option for option in options(old) if isinstance(option, list)]
         if lists and isinstance(node.op, ast.Add | ast.BitOr):
-            for each in lists:
-                each.extend(items(more)[: MAX_LENGTH - len(each)])
+            for target in lists:
+                target.extend(items(more)[: MAX_LENGTH - len(target)])
         else:
             self.assign(node.target, combine(node.op, old, more), scope)
 

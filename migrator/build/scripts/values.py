@@ -91,7 +91,7 @@ def items(value: Value) -> list[Value]:
     found: list[Value] = []
     for option in options(value):
         part = list(option) if isinstance(option, list | tuple | dict) else [UNKNOWN]
-        seen = {each if isinstance(each, str) else id(each) for each in found}
+        seen = {item if isinstance(item, str) else id(item) for item in found}
         found += (
             [x for x in part if (x if isinstance(x, str) else id(x)) not in seen] if seen else part
         )
