@@ -21,6 +21,7 @@ from migrator.model.ops import choose_ops
 from migrator.model.project import Project
 
 MIGRATE = [str(Path(sys.executable).with_name("migrate"))]
+SCANNED = 136  # sources, as many as mmcv has
 PLAIN_PARSE = (
     "import sys; from clang import cindex; cindex.Index.create().parse(None, sys.argv[1:])"
 )
@@ -89,6 +90,14 @@ def generated(folder: Path, count: int) -> Path:
     return root
 
 
+def scan_costs(root: Path) -> tuple[Cost, Cost]:
+    """Of a scan with no earlier result, and of the next one after an edit of one source."""
+    first = cost(*MIGRATE, "scan", "-C", root)
+    with (root / "op0.cpp").open("a") as source:
+        source.write("int edited;\n")
+    return first, cost(*MIGRATE, "scan", "-C", root, recall=True)
+
+
 def measure(root: Path, op: str, scratch: Path) -> list[tuple[str, float, float, float | None]]:
     """Each row: what, its cost, the cost that it is compared with, and the highest ratio."""
     os.environ["MIGRATE_CACHE_DIR"] = str(scratch / "cache")
@@ -109,7 +118,11 @@ def measure(root: Path, op: str, scratch: Path) -> list[tuple[str, float, float,
     cost(*MIGRATE, "op", "op7", "-C", projects[0], "--diff")  # fills the cache
     small, large = (cost(*MIGRATE, "all", "-C", each, "--diff") for each in projects)
     few, many = (cost(*MIGRATE, "op", "op7", "-C", each, "--diff", runs=5) for each in projects)
+    first_scan, rescan = scan_costs(generated(scratch, SCANNED))
     return [
+        ("scan, cold / 1 s a source (s)", first_scan.seconds, SCANNED, 1),
+        ("scan, cold, largest process / limit (MB)", first_scan.megabytes, 1200, 1),
+        ("scan after one edit / limit (s)", rescan.seconds, 10, 1),
         ("op, warm cache / plain parse (s)", warm.seconds, baseline, 1 / 15),
         ("op, every file edited since / plain parse (s)", edited.seconds, baseline, None),
         ("op, cold cache / plain parse (s)", cold.seconds, baseline, 2 / 3),

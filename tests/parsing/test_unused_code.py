@@ -14,10 +14,13 @@ def test_what_nothing_uses_is_switched_off(tmp_path):
         "template <typename K>\nc10::Dict<K, at::Tensor> table() { return {}; }\n"
         "template <typename K>\nstruct Cache {\n  c10::List<K> keys;\n};\n"
         "template <typename K> int64_t fine(const at::Tensor& x) { return x.dim(); }\n"
+        f"inline void idle(const at::Tensor& x) {{ {DEAD_END} }}\n"
+        "struct Used {\n  template <class K> void keep(c10::List<K> keys) {}\n};\n"
+        "template <class K> using Keys = c10::List<K>;\n"
     )
     root = harness.make_project(tmp_path, {"a.cpp": op("a", "", ["u.h"]), "u.h": header})
     outcome = harness.port_cleanly(root)
-    assert [message.line for message in of_rule(outcome, "unused-code")] == [3, 6, 8]
+    assert [message.line for message in of_rule(outcome, "unused-code")] == [3, 6, 8, 13, 15, 17]
     harness.compile_stable(root)
 
 

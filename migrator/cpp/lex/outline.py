@@ -27,6 +27,12 @@ class Declaration(NamedTuple):
         return self.head[:2] == ("template", "<") and self.head[2:3] != (">",)
 
     @property
+    def is_inline_function(self) -> bool:
+        """Whether it defines a function that is compiled only where it is called."""
+        is_inline = not {"inline", "static", "__forceinline__"}.isdisjoint(self.head)
+        return is_inline and self.body < self.end and "__attribute__" not in self.head
+
+    @property
     def is_device_code(self) -> bool:
         return not {"__global__", "__device__"}.isdisjoint(self.head)
 
@@ -36,10 +42,12 @@ class Declaration(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The name of a function or a class. Empty for an operator and for a specialisation."""
+        """The name of a function, a class or an alias. Empty for an operator or a specialisation."""
         words = _after_template_parameters(self.head)
         if "operator" in words:
             return ""
+        if words[:1] == ("using",):
+            return words[1] if words[2:3] == ("=",) else ""
         if words and words[0] in _CLASS_KEYS:
             return words[1] if len(words) > 1 and words[2:3] in ((), (":",), ("final",)) else ""
         depth = 0

@@ -10,6 +10,7 @@ import re
 import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache, lru_cache
+from pathlib import Path
 
 from migrator.cpp.lex.conditions import condition_of
 from migrator.cpp.lex.source import SPACED_LAUNCH, lex
@@ -36,7 +37,7 @@ def identity_macros_in(text: str) -> frozenset[str]:
 
 
 def compiler_macros(
-    language: str, names: Collection[str], cuda: os.PathLike[str] | None
+    language: str, names: Collection[str], cuda: Path | None
 ) -> tuple[str, ...]:
     """The -D and -U flags that give these identity macros the values of the build's compiler."""
     if not names or language == "objective-c++" or not (values := _host_macros()):
@@ -58,12 +59,11 @@ def _host_macros() -> dict[str, str]:
 
 
 @cache
-def _nvcc_macros(cuda: os.PathLike[str] | None) -> dict[str, str]:
+def _nvcc_macros(cuda: Path | None) -> dict[str, str]:
     major, minor = "12", "8"
-    if cuda:
-        with open(os.path.join(cuda, "include/cuda_runtime_api.h"), encoding="latin-1") as header:
-            if found := _NVCC_VERSION.search(header.read()):
-                major, minor = found[1], str(int(found[2]))
+    header = (cuda / "include/cuda_runtime_api.h").read_text("latin-1") if cuda else ""
+    if found := _NVCC_VERSION.search(header):
+        major, minor = found[1], str(int(found[2]))
     version = {"MAJOR": major, "MINOR": minor, "BUILD": "0"}
     return {"__NVCC__": "1", **{f"__CUDACC_VER_{key}__": x for key, x in version.items()}}
 

@@ -53,7 +53,7 @@ class Job:
     missing: tuple[str, ...] = ()  # the headers that some branch includes and that are nowhere
     unbuildable: Diagnostic | None = None  # why it cannot be parsed here, if its text tells
     switches: Switches = field(default_factory=Switches)
-    named_elsewhere: tuple[str, ...] = ()  # its macros and templates that other files name
+    named_elsewhere: tuple[str, ...] = ()  # its macros and functions that other files name
     known_errors: Mapping[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
     log: ParseLog = field(default_factory=ParseLog, init=False, repr=False)
 

@@ -166,7 +166,7 @@ def is_instantiation(node: Node) -> bool:
     """An explicit specialisation is none: its name is not in the same place as the template's."""
     pattern = node.cursor.specialized_template if node.kind in FUNCTIONS else None
     written = pattern and (pattern.get_definition() or pattern)
-    return bool(written) and written.location == node.cursor.location
+    return written is not None and written.location == node.cursor.location
 
 
 def without_needless_copies(nodes: Iterable[Node]) -> Iterator[Node]:

@@ -16,6 +16,7 @@ from migrator.cpp.typed.node import Node
 from migrator.cpp.typed.unit import Unit
 from migrator.engine.compose.needs import IF_PRESENT, has_known_header
 
+_OPENMP = str(STANDINS / "host/omp.h")
 _REFERENCES = frozenset({"DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF"})
 _SYSTEM_FOLDER = re.compile(r".*/include/(?:[\w-]+-linux-\w+/)?(c\+\+/[^/]+/)?(.+)")
 # How a private header of libstdc++ or glibc names the public one.
@@ -25,6 +26,7 @@ _ALWAYS_THERE = frozenset(
     {"stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h", "limits.h", "features.h", "wchar.h"}
     | {"exception", "initializer_list", "ios", "iosfwd", "istream", "iterator", "memory", "new"}
     | {"ostream", "sstream", "stdexcept", "string", "type_traits", "utility", "array"}
+    | {"version", "sys/cdefs.h"}
 )
 _BROUGHT_BY_NVCC = frozenset({"math.h", "time.h", "assert.h", "ctype.h"})
 
@@ -40,7 +42,12 @@ def borrowed_headers(unit: Unit) -> Iterator[Finding]:
         target = node.declaration
         if target is None or target.in_project or unit.tree.torch_header(target.file):
             continue
-        header = _public_header(target.file)
+        # What this parse read itself, and not from the precompiled header, is not ATen's doing.
+        header = (
+            ""
+            if target.file in unit.tree.included() and target.file != _OPENMP
+            else _public_header(target.file)
+        )
         if not header or _c_name(header) in present or (node.file, header) in seen:
             continue
         place = _place(node, unit)
@@ -83,10 +90,10 @@ def _public_header(file: str) -> str:
     """The header to include for what a file of the C or C++ library declares; "" for any other."""
     if file.startswith(sysconfig.get_path("include")):
         return "Python.h"
-    if file == str(STANDINS / "host/omp.h"):
+    if file == _OPENMP:
         return "omp.h"
     found = _SYSTEM_FOLDER.fullmatch(file)
-    if not found or not (found[1] or "/usr/" in file) or "cuda" in file:
+    if not found or not (found[1] or "/usr/include/" in file) or "cuda" in file:
         return ""
     name = found[2]
     if found[1] and name.startswith("__") and "/" in name:  # libc++ has a folder for each header

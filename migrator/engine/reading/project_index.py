@@ -29,8 +29,8 @@ _DEFINED_OUTSIDE = re.compile(
 _ALWAYS_FLIPPED = re.compile(r"NDEBUG|__CUDA_NO_\w+")  # undefining these selects no build
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _DEFINE = re.compile(r"#[ \t]*define[ \t]+(\w+)")
-_TEMPLATE_HEAD = re.compile(r"\btemplate\s*<[^;{]*")
-_DECLARED_NAME = re.compile(r"\b(?:class|struct)\s+(\w+)|(\w+)\s*\(")
+_OPTIONAL_HEAD = re.compile(r"\b(?:template\s*<|(?:inline|static|__forceinline__)\b)[^;{]*")
+_DECLARED_NAME = re.compile(r"\b(?:class|struct|union|using)\s+(\w+)|(\w+)\s*\(")
 
 
 class ProjectIndex:
@@ -63,7 +63,7 @@ class ProjectIndex:
         )
 
     def named_elsewhere(self, texts: Mapping[str, str]) -> tuple[str, ...]:
-        """The macros and templates of these files that some other file of the project names."""
+        """What these files define and need not use, as far as another file names it."""
         names = {name for text in texts.values() for name in _defined_in(text)}
         return tuple(sorted(name for name in names if self._is_named_outside(name, texts)))
 
@@ -155,10 +155,10 @@ def _tested_in(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def _defined_in(text: str) -> frozenset[str]:
-    """The names of the macros and the templates, and a few more."""
+    """The names of the macros, the templates and the inline functions, and a few more."""
     source = lex_directives(text)
     macros = {line.macro for line in source.macros if line not in source.guard}
-    heads = " ".join(_TEMPLATE_HEAD.findall(compiled_code(text))) if "template" in text else ""
+    heads = " ".join(_OPTIONAL_HEAD.findall(compiled_code(text)))
     return frozenset(macros | {tag or function for tag, function in _DECLARED_NAME.findall(heads)})
 
 

@@ -1,4 +1,4 @@
-"""Keeps macros and templates that a source does not use from blocking it."""
+"""Keeps the macros, templates and inline functions that a source does not use from blocking it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _UNTYPED_PENALTY = 100
 class _Definition(NamedTuple):
     name: str
     span: Span
-    is_macro: bool
+    kind: str  # "macro", "template" or "function"
 
 
 class UnusedCode:
@@ -43,10 +43,10 @@ class UnusedCode:
             anywhere = self._reached(definitions, named_elsewhere)
             for definition in definitions:
                 if definition.name not in here and not self._is_used(definition):
-                    if definition.name in anywhere:
+                    is_off = definition.name not in anywhere and self._switch_off(definition)
+                    # A plain function is compiled, and so must be ported, whoever calls it.
+                    if not is_off and definition.kind != "function":
                         self._hold(definition.span, only_fallbacks=False)
-                    else:
-                        self._switch_off(definition)
         for span in {self._idle_template(x.span) for x in self.findings if x.fallback}:
             if span:
                 self._hold(span, only_fallbacks=True)
@@ -55,11 +55,15 @@ class UnusedCode:
         for path in self._unit.files:
             source = self._unit.source(path)
             for macro in source.macros:
-                yield _Definition(macro.macro, Span(path, macro.start, macro.end), True)
-            # A source's own template is the user's to delete; a header's is there for others.
-            for found in declarations(source) if path != self._unit.path else ():
-                if found.is_template and found.name not in ("", *_CALLED_BY_LIBRARIES):
-                    yield _Definition(found.name, Span(path, found.start, found.end), False)
+                yield _Definition(macro.macro, Span(path, macro.start, macro.end), "macro")
+            # A source's own code is the user's to delete; a header's is there for other sources.
+            for outer in declarations(source) if path != self._unit.path else ():
+                members = () if outer.is_template else outer.members
+                for found in (outer, *(member for member in members if member.is_template)):
+                    kind = "template" if found.is_template else "function"
+                    is_optional = found.is_template or found.is_inline_function
+                    if is_optional and found.name not in ("", *_CALLED_BY_LIBRARIES):
+                        yield _Definition(found.name, Span(path, found.start, found.end), kind)
 
     def _reached(self, definitions: list[_Definition], seeds: Collection[str]) -> set[str]:
         """The seeds, the words outside the definitions, and those of the definitions they name."""
@@ -81,7 +85,7 @@ class UnusedCode:
     def _is_used(self, definition: _Definition) -> bool:
         """`##` and a library's macros can use what no token names."""
         span = definition.span
-        if not definition.is_macro:
+        if definition.kind != "macro":
             return any(map(span.covers, self._instantiated))
         typed = self._unit.coverage.typed
         return any(path == span.path and span.start <= at < span.end for path, at in typed)
@@ -112,20 +116,19 @@ class UnusedCode:
                 kept.append(finding)
         self.findings[:] = kept
 
-    def _switch_off(self, definition: _Definition) -> None:
-        """Put the definition under `#if 0`, if it has code that no rule could port."""
+    def _switch_off(self, definition: _Definition) -> bool:
+        """Put the definition under `#if 0` if no rule could port it, and return whether it was."""
         span = definition.span
         source = self._unit.source(span.path)
         open_ = open_findings(self.findings, self._unit.tree.texts, lambda x: span.covers(x.span))
         levels = {Level.MANUAL}
-        if not definition.is_macro and "Tensor" in self._unit.text(span):
+        if definition.kind == "template" and "Tensor" in self._unit.text(span):
             levels.add(Level.NOTE)  # a call that could not be typed may not compile once ported
         trouble = next((finding for finding in open_ if finding.level in levels), None)
         start, end = source.line_start(span.start), source.line_end(span.end - 1)
         beside = compiled_code(source.text[start : span.start] + source.text[span.end : end])
         if trouble is None or beside.strip(" \t\n;"):
-            self._hold(span, only_fallbacks=False)
-            return
+            return False
         self.findings[:] = [
             x for x in self.findings if not span.covers(x.span) or x.level is Level.NOTE
         ]
@@ -135,4 +138,5 @@ class UnusedCode:
         text = f"nothing uses `{definition.name}`, and it has no port, so it is put under `#if 0`"
         advice = "Delete it, or port it by hand before you use it."
         self.findings.append(Finding(Level.FIX, span, edits=(opening, closing), rule=RULE))
-        self.findings.append(Finding(Level.NOTE, span.before, text, advice, rule=RULE))
+        self.findings.append(Finding(Level.CHANGE, span.before, text, advice, rule=RULE))
+        return True

@@ -67,15 +67,18 @@ def resolutions(unit: Unit) -> Resolutions:
     tree, callees = unit.tree, _Callees(unit.tree)
     places: dict[CallName, set[tuple[int, Callee]]] = defaultdict(set)
     declared = set()
-    for function in _functions(unit.roots):
-        declared.add(callees.of(function))
+    for function in _callers(unit.roots):
+        if function.kind in FUNCTIONS:
+            declared.add(callees.of(function))
+        # The name that a registration macro makes up for its body does not outlast the port.
+        caller = function.name if function.anchor else ""
         for cursor in tree.calls_in(function.cursor):
             path, offset = tree.spelled(tree.location(cursor))
             target = callees.node(tree.referenced(cursor)) if path in unit.files else None
             if target and target.kind in FUNCTIONS:
                 callee = callees.of(target)
                 if callee.origin == "project" or target.kind == "FUNCTION_DECL":
-                    places[CallName(path, function.name, target.name)].add((offset, callee))
+                    places[CallName(path, caller, target.name)].add((offset, callee))
     return Resolutions(
         {call: Counter(callee for _, callee in found) for call, found in places.items()},
         {call: min(found)[0] for call, found in places.items()},
@@ -132,13 +135,16 @@ def _takes_the_place(gained: Callee, lost: Callee, before: Resolutions) -> bool:
         if lost == _INTEGER_ABS:
             return False
         return _FLOATING.findall(str(lost)) != _FLOATING.findall(str(gained))
+    if gained.qualified.startswith("torch::stable::"):
+        return True
     return gained.origin == "project" and gained in before.declared
 
 
-def _functions(nodes: list[Node]) -> Iterator[Node]:
+def _callers(nodes: list[Node]) -> Iterator[Node]:
+    """The host functions, and the variables, whose initializers may hold calls too."""
     for node in nodes:
-        if node.kind not in FUNCTIONS:
-            yield from _functions([child for child in node.children if not child.is_expression])
+        if node.kind not in (*FUNCTIONS, "VAR_DECL", "FIELD_DECL"):
+            yield from _callers([child for child in node.children if not child.is_expression])
         elif not any(child.kind == "CUDAGLOBAL_ATTR" for child in node.children):
             yield node
 

@@ -206,7 +206,7 @@ def _including(port: Port, path: str, copies: Mapping[str, str]) -> str:
 
     def redirected(found: re.Match[str]) -> str:
         header = project.includes.resolve(project.workspace, path, found[3], found[2] == '"')
-        if header not in copies:
+        if header is None or header not in copies:
             return found[0]
         return found[1] + posixpath.join(
             posixpath.dirname(found[3]), posixpath.basename(copies[header])
