@@ -47,8 +47,7 @@ def analyse(job: Job) -> Analysis:
         return Analysis(job.path, errors=[error])
     first = first_parse(job)
     analyser = _Analyser(job, first)
-    own_errors = (error for error in first.tree.errors() if error.file in job.editable)
-    if exact := without_precompiled(job, first, [*analyser.fatal, *own_errors]):
+    if exact := without_precompiled(job, first, analyser.fatal):
         analyser = min(_Analyser(job, exact), analyser, key=lambda other: len(other.fatal))
     if analyser.fatal:
         causes = [error for error in first.avoided if error.is_missing_header]

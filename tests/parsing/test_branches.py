@@ -15,6 +15,11 @@ EVERY_KIND = r"""
 #ifdef _WIN32
 #include <Windows.h>
 #endif
+#ifdef __APPLE__
+#define HALVED(v) ((v) / 2)
+#else
+#define HALVED(v) ((v) * 0.5)
+#endif
 #ifdef NESTED
 #include "nested.h"
 #endif
@@ -43,7 +48,7 @@ at::Tensor by_platform(const at::Tensor& x) {
 #elif TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR >= 30
   return x - 2;
 #else
-  return x;
+  return HALVED(x);
 #endif
 }
 
@@ -69,6 +74,7 @@ NESTED = "#ifdef INNER\ninline at::Tensor inner(const at::Tensor& x) { return x 
 def test_every_kind_of_branch_is_ported(tmp_path):
     root = harness.make_project(tmp_path, {"a.cpp": HEAD + EVERY_KIND, "nested.h": NESTED})
     harness.port_cleanly(root)
+    assert "(v) / 2" not in (root / "a.cpp").read_text()
     ops = harness.load(harness.build_stable(root), "every_branch")
     assert ops.by_compiler(torch.ones(1)).item() == 2
 

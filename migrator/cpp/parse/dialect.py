@@ -36,9 +36,7 @@ def identity_macros_in(text: str) -> frozenset[str]:
     return frozenset(_IDENTITY.findall(text))
 
 
-def compiler_macros(
-    language: str, names: Collection[str], cuda: Path | None
-) -> tuple[str, ...]:
+def compiler_macros(language: str, names: Collection[str], cuda: Path | None) -> tuple[str, ...]:
     """The -D and -U flags that give these identity macros the values of the build's compiler."""
     if not names or language == "objective-c++" or not (values := _host_macros()):
         return ()

@@ -75,10 +75,26 @@ class BranchExplorer:
         on_device = any(x.is_device_only for x in declarations_at(source, span.start))
         if self._words.spelled_in(text) if on_device else self._words.may_be_used_in(text):
             return True
+        if any(self._is_given_torch_code(line.macro) for line in inside if line.params):
+            return True
         headers = {path for line in inside for path in self.included_by(line)} - visited
         visited |= headers
         wholes = (Span(path, 0, len(unit.tree.texts[path])) for path in sorted(headers))
         return any(self._has_torch_code(whole, visited) for whole in wholes)
+
+    def _is_given_torch_code(self, macro: str) -> bool:
+        """Whether some use of the macro has an argument that its body may treat as a tensor."""
+        unit = self._unit
+        uses = (use for path in unit.files for use in unit.macros_of(path, macro))
+        return any(
+            self._words.may_be_used_in(argument.text)
+            for use in uses
+            if not any(
+                x.is_device_only
+                for x in declarations_at(unit.source(use.span.path), use.span.start)
+            )
+            for argument in use.args
+        )
 
     def included_by(self, directive: Directive) -> list[str]:
         """The headers that the directive may name, among those not read by the first parse."""

@@ -28,7 +28,7 @@ def first_parse(job: Job) -> FirstParse:
     tree = job.parse()
     for _ in range(_MAX_RETRIES):
         errors = (error for error in legacy_errors(tree) if not is_harmless(error, tree))
-        ways = ((error, _way_around(error, tree, job)) for error in errors)
+        ways = ((error, _way_around(error, tree)) for error in errors)
         error, way = next(((e, w) for e, w in ways if w.keys() - settings.keys()), (None, {}))
         if error is None:
             break
@@ -39,9 +39,15 @@ def first_parse(job: Job) -> FirstParse:
 
 
 def without_precompiled(
-    job: Job, first: FirstParse, errors: Iterable[Diagnostic]
+    job: Job, first: FirstParse, fatal: Iterable[Diagnostic]
 ) -> FirstParse | None:
     """A slow, exact parse, if the errors may come from a header that the source never includes."""
+    # In CUDA code, clang and nvcc disagree on which overloads exist, whatever is included.
+    tolerated = first.tree.errors() if job.language != "cuda" else []
+    errors = [
+        *fatal,
+        *(x for x in tolerated if x.file in job.editable and "redefinition" in x.text),
+    ]
     if not any(_may_be_a_clash(error, first.tree) for error in errors):
         return None
     flags = (*first.flags, NO_PRECOMPILED)
@@ -58,9 +64,9 @@ def _may_be_a_clash(error: Diagnostic, tree: Tree) -> bool:
     return bool(_CLASH.search(error.text)) and error.involves_library
 
 
-def _way_around(error: Diagnostic, tree: Tree, job: Job) -> Settings:
+def _way_around(error: Diagnostic, tree: Tree) -> Settings:
     """Settings that skip the innermost branch with the error, if a build may well skip it."""
-    if error.site is None or error.site[0] not in job.editable:
+    if error.site is None:
         return {}
     source = tree.source(error.site[0])
     around = [x for x in source.branches_at(error.site[1]) if not source.is_guard(x)]

@@ -13,6 +13,7 @@ from migrator.model.includes import Inclusion, is_legacy_header
 from migrator.model.project import Project
 
 _FOLDER_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
+_OPENMP_CALL = re.compile(r"\b(int\s+|void\s+|double\s+)?omp_\w+\s*\(")
 _HOST_STANDINS = STANDINS / "host"
 # The parser sets the pin itself. Without NDEBUG, the code in an `assert` has types and is ported.
 _NOT_PASSED = re.compile(r"-[DU]TORCH_TARGET_VERSION.*|-DTORCH_STABLE_ONLY.*|-DNDEBUG(=.*)?")
@@ -57,8 +58,11 @@ def cuda_prelude_macros(flags: Sequence[str], texts: Iterable[str]) -> str:
 def implied_flags(language: str, texts: Mapping[str, str], flags: Sequence[str]) -> list[str]:
     """What legacy code gets from its build, though no script says so."""
     implied = []
-    # ATen includes it in a build with OpenMP.
-    if any(re.search(r"\bomp_\w+\s*\(", text) for text in texts.values() if "omp_" in text):
+    # ATen includes it in a build with OpenMP. A project with fallbacks of its own does not need it.
+    result_types = [
+        x for text in texts.values() if "omp_" in text for x in _OPENMP_CALL.findall(text)
+    ]
+    if result_types and not any(result_types):
         implied.append("-includeomp.h")
     name = "EMBEDDED_METALLIB_HEADER"  # kernel-builder defines it for every Metal source
     is_named = language == "objective-c++" and any(name in text for text in texts.values())

@@ -37,7 +37,7 @@ from migrator.api import (
     on_project,
 )
 
-_COMPILES_TEXT = re.compile(r"\b(load_inline|_compile_kernel)\s*\(")
+_COMPILES_TEXT = re.compile(r"\b(load_inline|_compile_kernel)(\s*\(|\s+as\b)")
 _WRITES_FILES = re.compile(r"\.write(_text|lines)?\s*\(")
 _INCLUDE = re.compile(r"#\s*include\b[^\n]*")
 _LEGACY = re.compile(r"\b(at|c10)::|\btorch::(?!stable|headeronly)|\bTORCH_CHECK|torch/extension")
