@@ -1,9 +1,11 @@
 """Where a source's headers are found, and which ones it gets in place of ATen's."""
 
 import json
+import os
 
 import torch
 
+from migrator.cpp.parse.pch import Precompiled, ensure_sound
 from tests import harness
 from tests.engine.sources import op
 from tests.parsing.projects import HEAD, planned, written
@@ -90,3 +92,12 @@ def test_a_header_that_appears_later_is_noticed(tmp_path):
     assert "CUDA" not in blocker.advice
     harness.make_project(tmp_path, {"library/custom_math.h": ""})
     assert not planned(tmp_path / "project", files, flags=flags).blockers
+
+
+def test_a_precompiled_header_is_rebuilt_when_a_file_has_a_new_date(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIGRATE_CACHE_DIR", str(tmp_path / "cache"))
+    harness.make_project(tmp_path, {"z.h": "inline int z() { return 1; }\n"})
+    header = Precompiled("#include <z.h>\n", ("-x", "c++", "-isystem", str(tmp_path)), True, "", "")
+    assert [ensure_sound(header), ensure_sound(header)] == [True, False]
+    os.utime(tmp_path / "z.h", (5, 5))
+    assert ensure_sound(header)

@@ -42,7 +42,7 @@ class Declaration(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The name of a function, a class or an alias. Empty for an operator or a specialisation."""
+        """Of a function, a class or an alias. Empty for an operator or a specialisation."""
         words = _after_template_parameters(self.head)
         if "operator" in words:
             return ""

@@ -61,7 +61,9 @@ class Precompiled:
             if _checksum(self.file) != self.file.with_suffix(".sum").read_text("latin-1"):
                 return False
             probe = [("probe.cpp", b"\n")]
-            unit = cindex.Index.create().parse("probe.cpp", list(self.flags), probe, SOURCE)
+            # Otherwise clang looks at a system header's date only when a source needs that header.
+            flags = [*self.flags, "-Xclang", "-fmodules-validate-system-headers"]
+            unit = cindex.Index.create().parse("probe.cpp", flags, probe, SOURCE)
         except (OSError, cindex.TranslationUnitLoadError):
             return False
         return not any(each.severity >= cindex.Diagnostic.Error for each in unit.diagnostics)
