@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import lru_cache
 
 from migrator.core.errors import CannotPort, MigrateError
 from migrator.cpp.lex.source import lex
@@ -12,6 +14,7 @@ from migrator.metal.merge import merge
 from migrator.metal.outline import Piece, Role
 from migrator.metal.shader import Shader, read_shader
 
+_DIRECTIVE_NAME = re.compile(r"#\s*\w+\s+(\w+)")
 _SYSTEM_HEADER = re.compile(r"metal_\w+|(simd|MetalPerformancePrimitives)/.*")
 
 
@@ -28,11 +31,20 @@ def sliced(text: str, patterns: Collection[str]) -> str:
 
 def combine(sources: Mapping[str, str], patterns: Collection[str]) -> str:
     """The kernels of all the sources, given by file name, whose names match one of the patterns."""
-    slices = _slices(sources, patterns)
+    return _combined(tuple(sources.items()), tuple(patterns))
+
+
+@lru_cache(maxsize=64)
+def _combined(sources: tuple[tuple[str, str], ...], patterns: tuple[str, ...]) -> str:
+    slices = _slices(dict(sources), patterns)
     for path, text in slices.items():
         _check_self_contained(path, text)
     if len(slices) == 1:
         return next(iter(slices.values()))
+    # Slices of a header that the files share may differ too much to be seen as the same.
+    with suppress(CannotPort, MigrateError):
+        whole = {path: text for path, text in sources if path in slices}
+        return sliced(merge(_with_distinct_names(whole)), patterns)
     try:
         return merge(_with_distinct_names(slices))
     except MigrateError as error:
@@ -76,23 +88,23 @@ def _pieces(text: str) -> tuple[Piece, ...]:
 def _with_distinct_names(slices: Mapping[str, str]) -> dict[str, str]:
     """Rename what one file defines and another gives a different meaning."""
     texts = dict(slices)
-    while clash := _first_clash(texts):
-        path, name = clash
-        texts[path] = _renamed(texts[path], name, f"{name}_{list(texts).index(path) + 1}")
+    for number, path in reversed(list(enumerate(texts, 1))):
+        while names := _clashes(path, texts):
+            texts[path] = _renamed(texts[path], names, f"_{number}")
     return texts
 
 
-def _first_clash(texts: Mapping[str, str]) -> tuple[str, str] | None:
-    """A file and a name to change in it. Later files give way to earlier ones."""
-    definitions = {path: _definitions(text) for path, text in texts.items()}
-    for path, own in reversed(definitions.items()):
-        for other, theirs in definitions.items():
-            for name, words in own.items() if other != path else ():
-                is_macro = any(definition[0] == "#" for definition in words)
-                captures = is_macro and name not in theirs and name in lex(texts[other]).names
-                if theirs.get(name, words) != words or captures:
-                    return path, name
-    return None
+def _clashes(path: str, texts: Mapping[str, str]) -> set[str]:
+    """The names that the file defines, and that mean something else in another."""
+    own, found = _definitions(texts[path]), set()
+    for other in (text for other_path, text in texts.items() if other_path != path):
+        theirs = _definitions(other)
+        unclaimed = lex(other).names - theirs.keys()
+        for name, words in own.items():
+            is_macro = any(definition[0] == "#" for definition in words)
+            if theirs.get(name, words) != words or (is_macro and name in unclaimed):
+                found.add(name)
+    return found
 
 
 def _definitions(text: str) -> dict[str, list[tuple[str, ...]]]:
@@ -107,14 +119,13 @@ def _definitions(text: str) -> dict[str, list[tuple[str, ...]]]:
     return found
 
 
-def _renamed(text: str, old: str, new: str) -> str:
+def _renamed(text: str, names: set[str], suffix: str) -> str:
     source = lex(text)
-    starts = [token.start for run in source.runs for token in run.tokens if token.text == old]
-    for line in source.directives:
-        head = re.compile(rf"#\s*\w+\s+({old})\b").match(text, line.start)
-        starts += [head.start(1)] if head else []
-    if not starts:
-        raise CannotPort(f"two .metal files define `{old}` differently")
-    for start in sorted(set(starts), reverse=True):
-        text = text[:start] + new + text[start + len(old) :]
+    ends = {t.end: t.text for run in source.runs for t in run.tokens if t.text in names}
+    heads = (_DIRECTIVE_NAME.match(text, line.start) for line in source.directives)
+    ends |= {head.end(): head[1] for head in heads if head and head[1] in names}
+    if pasted := names - set(ends.values()):
+        raise CannotPort(f"two .metal files define `{min(pasted)}` differently")
+    for end in sorted(ends, reverse=True):
+        text = text[:end] + suffix + text[end:]
     return text

@@ -25,6 +25,7 @@ class Macros:
         self._text = text
         self._defined: dict[str, list[Macro]] = {}
         self._budget = 0
+        self._has_more_variants = False  # of a macro that the last expansion used
 
     def __contains__(self, name: str) -> bool:
         return name in self._defined
@@ -41,9 +42,12 @@ class Macros:
         results: list[list[str]] = []
         for variant in range(max(map(len, self._defined.values()), default=1)):
             self._budget = MAX_EXPANDED_TOKENS + len(words)
+            self._has_more_variants = False
             expanded = self._expand(list(words), variant, ())
             if expanded not in results:
                 results.append(expanded)
+            if not self._has_more_variants:
+                break
         return results
 
     def _expand(self, words: list[str], variant: int, active: tuple[str, ...]) -> list[str]:
@@ -58,6 +62,7 @@ class Macros:
                 out.append(word)
                 continue
             macro = self._defined[word][min(variant, len(self._defined[word]) - 1)]
+            self._has_more_variants |= variant + 1 < len(self._defined[word])
             args: list[list[str]] = []
             if macro.params is not None:
                 call = _arguments(words, index)

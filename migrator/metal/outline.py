@@ -173,7 +173,7 @@ def _with_comments(
         yield run[0] if run else start, end, piece, index
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def outline(text: str) -> tuple[tuple[Piece, ...], str]:
     """The pieces and the white space after them. Joined, they give back `text` exactly."""
     source = Source(text)

@@ -28,7 +28,8 @@ from migrator.api import (
     on_text,
     on_unit,
 )
-from migrator_rules.mps.reading.objc import is_from_apple
+from migrator_rules.mps.reading.flow import flow_of, user_of
+from migrator_rules.mps.reading.objc import is_empty_class, is_from_apple
 from migrator_rules.mps.reading.triggers import is_answered, messages_of
 
 _GRAPH = (
@@ -41,10 +42,6 @@ _METALLIB = (
 )
 _BY_HAND = "Rewrite it in plain C++ or with ATen ops, then run migrate again."
 _SELECTORS = (
-    (
-        r"setPreprocessorMacros:",
-        ("the MPS shim takes no macros", "Put #define lines before the source text."),
-    ),
     (
         r"newTextureWith.*|setTexture:.*|newSamplerState.*|setSamplerState:.*",
         ("the MPS shim has no textures or samplers", "Read the data from a buffer."),
@@ -62,6 +59,7 @@ _SELECTORS = (
         ("the MPS shim tells nothing about the device", "Pass the answer in from Python."),
     ),
 )
+_BECOMES_A_CLASS = re.compile("MTL(Buffer|ComputeCommandEncoder|FunctionConstant)|NS(String|URL)")
 _METAL_CODE = re.compile(r"\[\w+\s+\w+[:\]]|\bmtl_\w+|@autoreleasepool|\bgetPipelineStateForFunc")
 _GRAPH_CLASS = re.compile(r"MPS(Graph|Matrix|NDArray|Kernel|Image|Cached|UnaryCached|BinaryCached)")
 
@@ -99,9 +97,23 @@ def precompiled(name: Name, unit: Unit) -> Iterator[Finding]:
 def other_messages(unit: Unit) -> Iterator[Finding]:
     for message in messages_of(unit):
         if not (_GRAPH_CLASS.match(message.to) or is_answered(message, unit)):
-            generic = f"the Objective-C message `{message.selector}` has no stable form", _BY_HAND
+            name = f"`{message.selector}`" if message.selector else "here"
+            generic = f"the Objective-C message {name} has no stable form", _BY_HAND
             known = (why for pattern, why in _SELECTORS if re.fullmatch(pattern, message.selector))
             yield manual(message.node, *next(known, generic))
+
+
+@on_call("malloc", "std::malloc", "realloc", "std::realloc", "calloc", "std::calloc")
+def raw_memory(call: Call, unit: Unit) -> Iterator[Finding]:
+    cast = user_of(call.node)[1] if unit.language == "objective-c++" else None
+    record = cast.type.pointee if cast else None
+    if record is None:
+        return
+    fields = (node for node in flow_of(unit).variables if node.kind == "FIELD_DECL")
+    own = [f.type.name for f in fields if f.parent and f.parent.type.name == record.name]
+    if any(map(_BECOMES_A_CLASS.search, [record.name, *own])):
+        why = "this memory holds a Metal buffer or a string, which now needs its constructor"
+        yield manual(call, why, "Allocate it with `new`.")
 
 
 @on_call(fallback=True)
@@ -116,5 +128,5 @@ def own_objective_c(node: Node, unit: Unit) -> Iterator[Finding]:
     if node.kind == "OBJC_AT_THROW_STMT":
         why = "the ported code has no handlers for Objective-C exceptions"
         yield manual(node.anchor or node, why, "Throw a C++ exception.")
-    else:
+    elif not is_empty_class(node):
         yield manual(node.anchor or node, "an Objective-C class is not ported", _BY_HAND)

@@ -35,6 +35,7 @@ from migrator.api import (
     replace,
 )
 from migrator_rules.mps.reading import lookups
+from migrator_rules.mps.reading.compile_macros import defines_for
 from migrator_rules.mps.reading.objc import TORCH, Message, is_nil
 from migrator_rules.mps.reading.shared_shader import shared_shaders
 from migrator_rules.mps.reading.statements import after_effects, drop, effects
@@ -83,8 +84,9 @@ def type_name(call: Call, unit: Unit) -> Iterator[Finding]:
 
 @on_message(lookups.COMPILE)
 def compile_source(message: Message, unit: Unit) -> Iterator[Finding]:
-    source, _, error = message.args
-    operands = str(source) if is_nil(error) else f"{source}, {error}"
+    source, options, error = message.args
+    text = f"{defines} + {source}" if (defines := defines_for(options, unit)) else str(source)
+    operands = text if is_nil(error) else f"{text}, {error}"
     call = f"stable_compat::mps_new_library({operands})"
     yield fix(
         replace(message.node, after_effects(message.receiver, after_effects(message.args[1], call)))
@@ -118,6 +120,6 @@ def find_function(message: Message, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(message.node, call))
 
 
-@on_message(lookups.MAKE_PIPELINE)
+@on_message(lookups.MAKE_PIPELINE, "newComputePipelineStateWithFunction:options:reflection:error:")
 def make_pipeline(message: Message, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(message.node, after_effects(message.receiver, str(message.args[0]))))

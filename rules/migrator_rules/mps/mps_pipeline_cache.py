@@ -1,4 +1,4 @@
-"""Turns an `NSMutableDictionary` of pipelines, functions or libraries by name into a C++ map.
+"""Turns an `NSMutableDictionary` of pipelines, libraries or buffers by name into a C++ map.
 
 A missing key reads as null in both.
 
@@ -21,16 +21,15 @@ from migrator_rules.mps.reading.flow import flow_of, user_of
 from migrator_rules.mps.reading.objc import Message, type_name
 from migrator_rules.mps.reading.triggers import on_message
 
-_CACHE = re.compile(r"NSMutableDictionary<NSString \*,id<MTL(Function|Library|ComputePipe\w+)>> \*")
+_CACHE = re.compile(
+    r"NSMutableDictionary<NSString \*,id<MTL(Buffer|Function|Library|ComputePipe\w+)>> \*"
+)
+_VALUES = {"Library": "AOTIMetalShaderLibraryHandle", "Buffer": "stable_compat::MpsBuffer"}
 
 
 def _value_type(node: Node) -> str:
     found = _CACHE.fullmatch(type_name(node))
-    if found is None:
-        return ""
-    return (
-        "AOTIMetalShaderLibraryHandle" if found[1] == "Library" else "AOTIMetalKernelFunctionHandle"
-    )
+    return _VALUES.get(found[1], "AOTIMetalKernelFunctionHandle") if found else ""
 
 
 @on_macro("NSMutableDictionary")

@@ -11,11 +11,14 @@ After: the line is gone.
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Edit, Finding, Span, Unit, change, fix, on_call, remove
+from migrator.api import Call, Edit, Finding, Span, Unit, change, fix, on_call, remove, replace
+from migrator_rules.mps.reading.flow import user_of
 from migrator_rules.mps.reading.objc import Message
-from migrator_rules.mps.reading.statements import drop
+from migrator_rules.mps.reading.statements import after_effects, drop
 from migrator_rules.mps.reading.triggers import on_message
 
+_CAPTURE_TESTS = ("isCaptureEnabled", "isCapturing")
+_PRINTERS = ("printf", "fprintf", "NSLog", "operator<<")
 _LOST = "the kernel no longer reports to torch's MPS profiler; the stable ABI has no hook for it"
 
 
@@ -24,6 +27,23 @@ def profiler(call: Call, unit: Unit) -> Iterator[Finding]:
     edit = drop(call.node, unit)
     yield fix(edit, *_its_comment(edit.span, unit))
     yield change(call, _LOST)
+
+
+@on_call(*(f"at::mps::*MPSProfiler::{name}" for name in (*_CAPTURE_TESTS, "st*Capture")))
+def capture(call: Call, unit: Unit) -> Iterator[Finding]:
+    yield fix(replace(call, "false") if call.name in _CAPTURE_TESTS else drop(call.node, unit))
+    yield change(call, _LOST)
+
+
+@on_message("name", "label", "functionNames")
+def printed_name(message: Message, unit: Unit) -> Iterator[Finding]:
+    """What only a log line wants to know of one of Metal's objects."""
+    outer, user = user_of(message.node)
+    while user and (further := Message.of(user)) and further.receiver == outer:
+        outer, user = user_of(user)
+    if message.to.startswith("id<MTL") and user and user.name in _PRINTERS:
+        yield fix(replace(outer, after_effects(message.receiver, '"unknown"')), preference=1)
+        yield change(message.node, "the names of Metal's objects are now printed as `unknown`")
 
 
 @on_message("setLabel:", "pushDebugGroup:", "popDebugGroup")

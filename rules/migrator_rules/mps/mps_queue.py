@@ -25,18 +25,27 @@ from collections.abc import Iterator
 from migrator.api import (
     Call,
     Finding,
+    Macro,
     Node,
     Unit,
     change,
     fix,
     note,
     on_call,
+    on_macro,
     on_node,
     replace,
     span_of,
 )
 from migrator_rules.mps.reading.blocks import body_of, unwrapped
-from migrator_rules.mps.reading.flow import ValueFlow, flow_of, is_local, scope_of
+from migrator_rules.mps.reading.flow import (
+    ValueFlow,
+    flow_of,
+    is_exported,
+    is_local,
+    scope_of,
+    user_of,
+)
 from migrator_rules.mps.reading.objc import COMPLETED, CONTEXTS, Message
 from migrator_rules.mps.reading.statements import after_effects, drop, effects, whole
 from migrator_rules.mps.reading.triggers import on_message
@@ -49,7 +58,8 @@ _NO_STATUS = "a command buffer's status is no longer checked: the shim does not 
 @on_call("dispatch_sync", "at::*mps::dispatch_sync_with_rethrow")
 def dispatch_sync(call: Call, unit: Unit) -> Iterator[Finding]:
     queue, block = call.args[0], call.args[1].bare
-    if block.kind != "BLOCK_EXPR":
+    if block.kind != "BLOCK_EXPR":  # what a block from elsewhere changes is not known
+        yield fix(replace(call, after_effects(queue, f"stable_compat::mps_exclusive({block})")))
         return
     body = body_of(block)
     returns = any(node.kind == "RETURN_STMT" and scope_of(node) == block for node in body.walk())
@@ -60,6 +70,60 @@ def dispatch_sync(call: Call, unit: Unit) -> Iterator[Finding]:
         yield fix(replace(call, after_effects(queue, f"[&] {body}()")))
     else:
         yield fix(unwrapped(call.node, statement, body, unit))
+
+
+@on_macro("dispatch_sync_with_rethrow")
+def for_another_torch(macro: Macro, unit: Unit) -> Iterator[Finding]:
+    """Torch has moved this function, so code may name it where the installed one has none."""
+    is_typed = (macro.anchor.path, macro.anchor.start) in unit.coverage.typed
+    if (
+        len(macro.args) == 2
+        and not is_typed
+        and unit.source(macro.anchor.path).branches_at(macro.anchor.start)
+    ):
+        run, at = unit.source(macro.anchor.path).locate(macro.anchor.start)
+        call = macro.span._replace(start=run.tokens[run.name_start(at)].start)
+        yield fix(replace(call, f"stable_compat::mps_exclusive({macro.args[1]})"))
+
+
+@on_node("BLOCK_EXPR")
+def block_argument(block: Node, unit: Unit) -> Iterator[Finding]:
+    """A block for a function of the project's that only calls it becomes a lambda."""
+    flow, (outer, user) = flow_of(unit), user_of(block)
+    function = flow.body(user.call) if user and user.call else None
+    pairs = (
+        zip(function.params, user.call.args, strict=False)
+        if function and user and user.call
+        else ()
+    )
+    if any(arg == outer and _is_only_called(param, flow) for param, arg in pairs):
+        run, caret = unit.source(span_of(block).path).locate(span_of(block).start)
+        yield fix(replace(span_of(block)._replace(end=run.tokens[caret].end), "[&]"))
+
+
+@on_node("PARM_DECL")
+def block_parameter(param: Node, unit: Unit) -> Iterator[Finding]:
+    if param.type.kind == "BLOCKPOINTER" and _is_only_called(param, flow_of(unit)):
+        found = re.fullmatch(r"(.*?)\(\s*\^\s*\w+\s*\)\s*(\(.*\))", param.text, re.DOTALL)
+        start, end = span_of(param).start, span_of(param).end
+        signature = "void()"
+        if found:
+            result = span_of(param)._replace(end=start + len(found[1].rstrip()))
+            signature = f"{result}{span_of(param)._replace(start=end - len(found[2]))}"
+        if found or "dispatch_block_t" in param.text:
+            yield fix(replace(span_of(param), f"const std::function<{signature}>& {param.name}"))
+
+
+def _is_only_called(param: Node, flow: ValueFlow) -> bool:
+    """Whether the parameter's block has run by the time that its function returns."""
+    spelled = param.span and re.search(r"\^|dispatch_block_t", param.text)
+    users = ((use.outermost, user_of(use)[1]) for use in flow.uses(param))
+    return bool(spelled and param.parent and not is_exported(param.parent)) and all(
+        user is not None
+        and user.kind == "CALL_EXPR"
+        and (user.children[0] == use or user.name.startswith("dispatch_sync"))
+        for use, user in users
+    )
 
 
 @on_node("OBJC_AUTORELEASE_POOL_STMT")

@@ -14,10 +14,11 @@ Before:
 After:
 
     #include "fill_metal_shader.h"
-    return stable_compat::mps_shader_kernel<fill_metal_shader>("fill");
+    return stable_compat::mps_kernel_in(fill_metal_shader, "fill");
 """
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from migrator.api import (
@@ -43,6 +44,7 @@ from migrator.api import (
 from migrator_rules.mps.moves import LeftHeader, Move, UnknownShader
 from migrator_rules.mps.reading.dead_code import dead_code, is_mentioned, lasting_effects
 from migrator_rules.mps.reading.flow import flow_of
+from migrator_rules.mps.reading.lookups import FIND_SPECIALIZED
 from migrator_rules.mps.reading.objc import Message, is_metal
 from migrator_rules.mps.reading.shared_shader import SharedShader, private_code, shared_shaders
 from migrator_rules.mps.reading.sources import (
@@ -53,9 +55,11 @@ from migrator_rules.mps.reading.sources import (
     wanted_patterns,
 )
 from migrator_rules.mps.reading.statements import after_effects, following
+from migrator_rules.mps.reading.steps import SIZES_MEMORY
 from migrator_rules.mps.reading.texts import as_pattern, texts
 from migrator_rules.mps.shader_files import ShaderFiles
 
+_SPECIALIZABLE = re.compile(r"function_constant|threadgroup\s*\(")
 _EMBEDDED = "the shader is now built into the library, so its .metal file is no longer read"
 
 
@@ -73,13 +77,17 @@ def shared_libraries(unit: Unit) -> Iterator[Finding | Fact]:
             Move(unit.path, holder, patterns, name, shader.source, (), True, wrappers), holder
         )
         yield Fact(Detached(shader.path), holder)
-        yield from _lookups(shader, name)
+        yield from _lookups(shader, name, unit)
 
 
-def _lookups(shader: SharedShader, variable: str) -> Iterator[Finding]:
+def _lookups(shader: SharedShader, variable: str, unit: Unit) -> Iterator[Finding]:
+    """Only a shader that may be specialized needs the helper that remembers its source."""
+    is_set = any(m.selector in (SIZES_MEMORY, FIND_SPECIALIZED) for m in flow_of(unit).messages)
+    is_plain = not is_set and not _SPECIALIZABLE.search(shader.source)
     for call, name in shader.lookups.values():
         source = _qualifier(shader.holder, call.node) + variable
         text = f"stable_compat::mps_shader_kernel<{source}>({name})"
+        text = f"stable_compat::mps_kernel_in({source}, {name})" if is_plain else text
         for other in (arg for arg in call.args if arg != name):
             text = after_effects(other, text)
         yield fix(replace(call, text))

@@ -20,11 +20,13 @@ from migrator.api import (
     Finding,
     Macro,
     Name,
+    Node,
     Span,
     Unit,
     fix,
     on_macro,
     on_name,
+    on_node,
     on_text,
     remove,
     replace,
@@ -49,6 +51,7 @@ _POINTERS = {
     "NSString": "std::string",
     "NSURL": "std::string",
     "NSFileManager": _CONTEXT,
+    "NSBundle": _CONTEXT,
     "MTLFunctionConstantValues": "stable_compat::MpsConstants",
     "NSError": "const char*",
     "MTLCompileOptions": _CONTEXT,
@@ -139,6 +142,16 @@ def framework_headers(unit: Unit) -> Iterator[Finding]:
         for line in unit.source(path).includes:
             if FRAMEWORKS.match(line.header):
                 yield fix(remove(Span(path, line.start, line.end)))
+
+
+@on_node("USING_DIRECTIVE")
+def using_from_inside(node: Node, unit: Unit) -> Iterator[Finding]:
+    """`using namespace mps;` in a namespace of torch's that the project has opened itself."""
+    target = node.children[-1].declaration if node.children else None
+    if target and target.qualified in ("at::mps", "at::native::mps") and node.statement:
+        has_own = (n for n in flow_of(unit).nodes if n.kind == "NAMESPACE" and n.name == "mps")
+        if not any(len(namespace.children) > 1 for namespace in has_own):
+            yield fix(remove(node.statement), preference=1)
 
 
 @on_name("mps", "mps::*", "native::mps", "native::mps::*")

@@ -15,7 +15,7 @@ STRINGS = ("NSString *", "NSURL *")
 CONTEXTS = frozenset(
     {"id<MTLDevice>", "id<MTLCommandQueue>", "id<MTLCommandBuffer>", "MPSCommandBuffer *"}
     | {"at::mps::MPSStream *", "at::mps::MPSDevice *", "dispatch_queue_s *", "MTLCompileOptions *"}
-    | {BLIT_ENCODER, "NSFileManager *"}
+    | {BLIT_ENCODER, "NSFileManager *", "NSBundle *"}
 )
 COMPLETED, FAILED = "4 /* completed */", "5 /* failed */"  # Metal's numbers for these statuses
 FRAMEWORKS = re.compile(r"(Foundation|Metal\w*|dispatch)/")
@@ -130,3 +130,8 @@ def is_reference(node: Node) -> bool:
 def is_from_apple(declaration: Node) -> bool:
     """Whether the stand-ins for Apple's frameworks declare it."""
     return "/standins/objc/" in declaration.file.replace("\\", "/")
+
+
+def is_empty_class(declaration: Node) -> bool:
+    """Whether an `@interface` or `@implementation` declares nothing but the class's name."""
+    return all(map(is_reference, declaration.children))

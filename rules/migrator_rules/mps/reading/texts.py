@@ -19,6 +19,7 @@ MAX_DEPTH, MAX_CHOICES = 24, 256
 CONVERSIONS = (
     "stringWithUTF8String:",
     "stringWithCString:encoding:",
+    "stringWithCString:",
     "stringWithString:",
     "initWithUTF8String:",
     "fileURLWithPath:",

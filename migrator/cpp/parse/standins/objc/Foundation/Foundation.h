@@ -45,6 +45,7 @@ enum : NSStringEncoding { NSASCIIStringEncoding = 1, NSUTF8StringEncoding = 4 };
 
 __attribute__((objc_root_class))
 @interface NSObject <NSObject, NSCopying>
++ (Class)class;
 + (instancetype)alloc;
 + (instancetype)new;
 - (instancetype)init;
@@ -69,6 +70,7 @@ __attribute__((objc_root_class))
 
 @interface NSArray<__covariant Item> : NSObject
 + (instancetype)arrayWithObjects:(const Item[])items count:(NSUInteger)count;
+- (NSString*)componentsJoinedByString:(NSString*)separator;
 - (Item)objectAtIndex:(NSUInteger)index;
 - (Item)objectAtIndexedSubscript:(NSUInteger)index;
 @property(readonly) NSUInteger count;
@@ -129,6 +131,7 @@ __attribute__((objc_root_class))
                                encoding:(NSStringEncoding)encoding
                                   error:(NSError**)error;
 + (instancetype)string;
++ (instancetype)stringWithCString:(const char*)text;
 + (instancetype)stringWithString:(NSString*)other;
 + (NSStringEncoding)defaultCStringEncoding;
 - (const char*)cStringUsingEncoding:(NSStringEncoding)encoding;
@@ -151,6 +154,7 @@ __attribute__((objc_root_class))
 
 @interface NSBundle : NSObject
 + (NSBundle*)mainBundle;
++ (NSBundle*)bundleForClass:(Class)member;
 + (NSBundle*)bundleWithPath:(NSString*)path;
 @property(readonly) NSString *bundlePath, *resourcePath;
 - (NSURL*)URLForResource:(NSString*)name withExtension:(NSString*)extension;

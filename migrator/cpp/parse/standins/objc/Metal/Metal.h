@@ -26,7 +26,7 @@ extern const NSUInteger MTLResourceStorageModeShared, MTLResourceStorageModePriv
     MTLMathModeSafe, MTLMathFloatingPointFunctionsFast, MTLMathFloatingPointFunctionsPrecise,
     MTLDataTypeBool, MTLDataTypeInt, MTLDataTypeUInt, MTLDataTypeFloat, MTLBarrierScopeBuffers,
     MTLGPUFamilyApple7, MTLGPUFamilyApple8, MTLGPUFamilyApple9, MTLGPUFamilyMetal3,
-    MTLGPUFamilyApple6, MTLGPUFamilyMac2, MTLDataTypeChar, MTLDataTypeUChar, MTLDataTypeShort,
+    MTLPipelineOptionNone, MTLGPUFamilyApple6, MTLGPUFamilyMac2, MTLDataTypeChar, MTLDataTypeUChar, MTLDataTypeShort,
     MTLDataTypeUShort, MTLDataTypeLong, MTLDataTypeULong, MTLDataTypeHalf, MTLDispatchTypeSerial,
     MTLDispatchTypeConcurrent, MTLStorageModeManaged, MTLBarrierScopeTextures,
     MTLResourceOptionCPUCacheModeDefault, MTLLanguageVersion2_0, MTLLanguageVersion2_1,
@@ -92,11 +92,13 @@ MIGRATE_CLASS(MTLCaptureDescriptor)
 @end
 
 @protocol MTLFunction <NSObject>
+@property(assign) NSString* label;
 @property(readonly) id<MTLDevice> device;
 @property(readonly) NSString* name;
 @end
 
 @protocol MTLLibrary <NSObject>
+@property(assign) NSString* label;
 @property(readonly) id<MTLDevice> device;
 @property(readonly) NSArray<NSString*>* functionNames;
 - (id<MTLFunction>)newFunctionWithName:(NSString*)name;
@@ -199,6 +201,10 @@ MIGRATE_CLASS(MTLCaptureDescriptor)
 - (id<MTLLibrary>)newLibraryWithURL:(NSURL*)url error:(NSError**)error;
 - (id<MTLLibrary>)newLibraryWithData:(dispatch_data_t)data error:(NSError**)error;
 - (id<MTLComputePipelineState>)newComputePipelineStateWithFunction:(id<MTLFunction>)function
+                                                             error:(NSError**)error;
+- (id<MTLComputePipelineState>)newComputePipelineStateWithFunction:(id<MTLFunction>)function
+                                                           options:(NSUInteger)options
+                                                        reflection:(id*)reflection
                                                              error:(NSError**)error;
 @end
 
