@@ -5,6 +5,7 @@ Set ROI_OPS_CPU_ONLY=1 to leave the GPU kernels out.
 
 import os
 import sys
+import sysconfig
 from glob import glob
 
 import torch
@@ -16,6 +17,12 @@ from torch.utils.cpp_extension import (
     CppExtension,
     CUDAExtension,
 )
+
+# The stable ABI of torch 2.11: a build loads on that release and on later ones.
+TORCH_TARGET_VERSION = "0x020b000000000000"
+
+# One build serves every Python but a free-threaded one, which has no limited API.
+LIMITED_API = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 with_gpu = os.environ.get("ROI_OPS_CPU_ONLY") != "1"
 has_cuda = torch.version.cuda is not None and CUDA_HOME is not None
@@ -46,10 +53,10 @@ setup(
             sources,
             extra_compile_args=compile_args,
             extra_link_args=link_args,
-            define_macros=[("TORCH_TARGET_VERSION", "0x020b000000000000")],
-            py_limited_api=True,
+            py_limited_api=LIMITED_API,
+            define_macros=[("TORCH_TARGET_VERSION", TORCH_TARGET_VERSION)],
         )
     ],
     cmdclass={"build_ext": BuildExtension},
-    options={"bdist_wheel": {"py_limited_api": "cp310"}},
+    options={"bdist_wheel": {"py_limited_api": "cp310"}} if LIMITED_API else {},
 )

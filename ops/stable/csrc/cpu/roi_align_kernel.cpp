@@ -1,5 +1,4 @@
 #include <torch/csrc/stable/library.h>
-#include <torch/csrc/stable/ops.h>
 #include <torch/csrc/stable/tensor.h>
 #include <torch/headeronly/core/Dispatch_v2.h>
 #include <torch/headeronly/core/ScalarType.h>
@@ -176,7 +175,7 @@ void pool(
         input + channel * strides.channel,
         output + channel * shape.bins());
   };
-  torch::stable::parallel_for(
+  stable_compat::parallel_for(
       0, shape.channels, channel_grain(shape), [&](int64_t begin, int64_t end) {
         for_each_block(begin, end, visit);
       });
@@ -195,7 +194,7 @@ void spread(
         grad + channel * shape.bins(),
         grad_input + channel * shape.cells());
   };
-  torch::stable::parallel_for(
+  stable_compat::parallel_for(
       0, shape.channels, channel_grain(shape), [&](int64_t begin, int64_t end) {
         for_each_block(begin, end, visit);
       });

@@ -1,5 +1,4 @@
 #include <torch/csrc/stable/library.h>
-#include <torch/csrc/stable/ops.h>
 #include <torch/csrc/stable/tensor.h>
 #include <torch/headeronly/core/Dispatch_v2.h>
 #include <torch/headeronly/core/ScalarType.h>
@@ -105,7 +104,7 @@ void pool(
         output + channel * shape.bins(),
         argmax + channel * shape.bins());
   };
-  torch::stable::parallel_for(
+  stable_compat::parallel_for(
       0, shape.channels, channel_grain(shape), [&](int64_t begin, int64_t end) {
         for_each_block(begin, end, visit);
       });
@@ -251,7 +250,7 @@ torch::stable::Tensor roi_pool_backward(
             route_channel(shape, c, grad_data, rois_data, argmax_data, result);
           }
         };
-        torch::stable::parallel_for(
+        stable_compat::parallel_for(
             0, shape.channels, channel_grain(shape), route);
       }),
       AT_EXPAND(AT_FLOATING_TYPES),

@@ -13,6 +13,7 @@
 
 #include "../roi_pool_geometry.h"
 #include "../stable_compat.h"
+#include "../stable_compat_gpu.h"
 #include "bin_tasks.h"
 
 namespace roi_ops {

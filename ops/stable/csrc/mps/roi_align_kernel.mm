@@ -14,9 +14,10 @@
 #include <torch/headeronly/core/ScalarType.h>
 #include <torch/headeronly/util/Exception.h>
 
-#include "../../../../shaders/roi_align_metal_shader.h"
 #include "../geometry.h"
 #include "../stable_compat.h"
+#include "../stable_compat_mps.h"
+#include "roi_align_metal_shader.h"
 
 namespace roi_ops {
 namespace {
@@ -77,7 +78,7 @@ torch::stable::Tensor roi_align_forward(
   const int32_t ratio = clamp_index(sampling_ratio, kMaxCoordinate);
   const int64_t groups = (output.numel() + kGroupSize - 1) / kGroupSize;
 
-  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel<roi_align_metal_shader>(
+  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_shader_kernel<roi_align_metal_shader>(
       "roi_align_forward_" + stable_compat::metal_type_name(input));
   stable_compat::mps_encode(pipeline, [&] {
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));
@@ -123,7 +124,7 @@ torch::stable::Tensor roi_align_backward(
   const int32_t ratio = clamp_index(sampling_ratio, kMaxCoordinate);
   const int64_t groups = (grad.numel() + kGroupSize - 1) / kGroupSize;
 
-  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel<roi_align_metal_shader>(
+  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_shader_kernel<roi_align_metal_shader>(
       "roi_align_backward_" + stable_compat::metal_type_name(grad));
   stable_compat::mps_encode(pipeline, [&] {
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));

@@ -16,9 +16,10 @@
 
 #include <tuple>
 
-#include "../../../../shaders/roi_pool_metal_shader.h"
 #include "../geometry.h"
 #include "../stable_compat.h"
+#include "../stable_compat_mps.h"
+#include "roi_pool_metal_shader.h"
 
 namespace roi_ops {
 namespace {
@@ -75,7 +76,7 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
   const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
   const float scale = static_cast<float>(spatial_scale);
 
-  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel<roi_pool_metal_shader>(
+  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_shader_kernel<roi_pool_metal_shader>(
       "roi_pool_forward_" + stable_compat::metal_type_name(input));
   stable_compat::mps_encode(pipeline, [&] {
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));
@@ -117,7 +118,7 @@ torch::stable::Tensor roi_pool_backward(
   const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
   const torch::stable::Tensor winners = stable_compat::contiguous(argmax);
 
-  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel<roi_pool_metal_shader>(
+  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_shader_kernel<roi_pool_metal_shader>(
       "roi_pool_backward_" + stable_compat::metal_type_name(grad));
   stable_compat::mps_encode(pipeline, [&] {
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));

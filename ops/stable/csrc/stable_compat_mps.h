@@ -1,0 +1,293 @@
+// migrate support header, format 2
+// What the stable ABI has no spelling for. Later runs keep your edits.
+#pragma once
+
+#include <torch/csrc/inductor/aoti_torch/c/shim_mps.h>
+#include <torch/csrc/stable/macros.h>
+#include <torch/csrc/stable/tensor.h>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+#if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
+HIDDEN_NAMESPACE_BEGIN(stable_compat)
+
+// helper: MpsSize
+// The extent of a grid or of a threadgroup.
+struct MpsSize {
+  size_t width, height, depth;
+
+  MpsSize(size_t width = 0, size_t height = 1, size_t depth = 1)
+      : width(width), height(height), depth(depth) {}
+
+  bool empty() const {
+    return width == 0 || height == 0 || depth == 0;
+  }
+};
+
+// helper: metal_type_name
+// What Metal calls a dtype: the suffix of a kernel's name.
+inline std::string metal_type_name(torch::headeronly::ScalarType dtype) {
+  using Type = torch::headeronly::ScalarType;
+  constexpr std::pair<Type, const char*> names[] = {
+      {Type::Float, "float"},
+      {Type::Half, "half"},
+      {Type::BFloat16, "bfloat"},
+      {Type::Bool, "bool"},
+      {Type::Char, "char"},
+      {Type::Short, "short"},
+      {Type::Int, "int"},
+      {Type::Long, "long"},
+      {Type::Byte, "uchar"},
+      {Type::UInt16, "ushort"},
+      {Type::UInt32, "uint"},
+      {Type::UInt64, "ulong"},
+      {Type::ComplexHalf, "half2"},
+      {Type::ComplexFloat, "float2"}};
+  for (const auto& [type, name] : names) {
+    if (type == dtype) {
+      return name;
+    }
+  }
+  STD_TORCH_CHECK(false, "Undefined type ", torch::headeronly::toString(dtype));
+}
+
+inline std::string metal_type_name(const torch::stable::Tensor& tensor) {
+  return metal_type_name(tensor.scalar_type());
+}
+
+inline std::string metal_type_name(
+    const std::optional<torch::stable::Tensor>& tensor) {
+  return tensor ? metal_type_name(*tensor) : "void";
+}
+
+// helper: mps_encode
+// Runs `encode` on the queue of the current MPS stream, as encoding must be.
+// It may not call an op on MPS tensors, which would wait for that same queue.
+template <typename Encode>
+void mps_encode(AOTIMetalKernelFunctionHandle kernel, const Encode& encode) {
+  STD_TORCH_CHECK(kernel, "The Metal kernel to encode is null");
+  struct Call {
+    const Encode& encode;
+    std::exception_ptr thrown;
+  } call{encode, nullptr};
+  const auto run = [](AOTIMetalKernelFunctionHandle, void* data) {
+    try {
+      static_cast<Call*>(data)->encode();
+    } catch (...) { // the shim would reduce it to an error code
+      static_cast<Call*>(data)->thrown = std::current_exception();
+    }
+  };
+  STABLE_TORCH_ERROR_CODE_CHECK(
+      aoti_torch_mps_run_command_block(kernel, run, &call));
+  if (call.thrown) {
+    std::rethrow_exception(call.thrown);
+  }
+}
+
+// helper: mps_mutex
+// Guards the library cache, and torch's own cache of each library's kernels.
+inline std::mutex& mps_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+// helper: mps_nil_buffer
+// Binds as nil: an empty MPS tensor has no Metal buffer.
+inline torch::stable::Tensor mps_nil_buffer() {
+  const int64_t size = 0, stride = 1;
+  AtenTensorHandle handle = nullptr;
+  STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_empty_strided(
+      1,
+      &size,
+      &stride,
+      aoti_torch_dtype_uint8(),
+      aoti_torch_device_type_mps(),
+      0,
+      &handle));
+  return torch::stable::Tensor(handle);
+}
+
+// helper: mps_origins
+// The source of each library, and the source and name of each kernel.
+inline auto& mps_origins() {
+  static std::map<const void*, std::pair<const std::string*, std::string>>
+      origins;
+  return origins;
+}
+
+// helper: MpsArgument
+// What a kernel gets at one buffer index: a tensor, or a copy of some bytes.
+class MpsArgument {
+ public:
+  MpsArgument(const torch::stable::Tensor& tensor) : tensor_(tensor) {}
+  MpsArgument(const std::optional<torch::stable::Tensor>& tensor)
+      : tensor_(tensor ? *tensor : stable_compat::mps_nil_buffer()) {}
+  MpsArgument(const void* bytes, size_t size)
+      : bytes_(static_cast<const char*>(bytes), size) {}
+  MpsArgument(double value) : MpsArgument(static_cast<float>(value)) {}
+
+  // A container gives its elements, and any other value itself.
+  template <typename T>
+  MpsArgument(const T& value) : bytes_(bytes_of(value, 0)) {}
+
+  void bind(AOTIMetalKernelFunctionHandle kernel, unsigned index) const {
+    STABLE_TORCH_ERROR_CODE_CHECK(
+        tensor_ ? aoti_torch_mps_set_arg_tensor(kernel, index, tensor_->get())
+                : torch_mps_set_arg_bytes(
+                      kernel, index, bytes_.data(), bytes_.size()));
+  }
+
+ private:
+  template <typename T, typename Element = typename T::value_type>
+  static auto bytes_of(const T& values, int)
+      -> decltype(values.size(), std::string()) {
+    const auto* first = reinterpret_cast<const char*>(values.data());
+    // The shim refuses zero bytes, as the sizes of a 0-dim tensor would be.
+    return values.size() == 0
+        ? std::string(sizeof(Element), '\0')
+        : std::string(first, values.size() * sizeof(Element));
+  }
+
+  template <typename T>
+  static std::string bytes_of(const T& value, long) {
+    static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>);
+    return std::string(reinterpret_cast<const char*>(&value), sizeof(T));
+  }
+
+  std::optional<torch::stable::Tensor> tensor_;
+  std::string bytes_;
+};
+
+// helper: mps_dispatch_threads
+// Runs one thread per point of the grid, in threadgroups of the given size.
+inline void mps_dispatch_threads(
+    AOTIMetalKernelFunctionHandle kernel,
+    stable_compat::MpsSize grid,
+    stable_compat::MpsSize group) {
+  const uint64_t threads[] = {grid.width, grid.height, grid.depth};
+  const uint64_t size[] = {group.width, group.height, group.depth};
+  if (!grid.empty()) {
+    STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_dispatch_array_with_group_size(
+        kernel, threads, 3, size, 3));
+  }
+}
+
+// The same, in threadgroups as wide as the kernel allows.
+inline void mps_dispatch_threads(
+    AOTIMetalKernelFunctionHandle kernel,
+    stable_compat::MpsSize grid) {
+  const uint64_t threads[] = {grid.width, grid.height, grid.depth};
+  if (!grid.empty()) {
+    STABLE_TORCH_ERROR_CODE_CHECK(
+        grid.height == 1 && grid.depth == 1
+            ? aoti_torch_mps_dispatch_single(kernel, grid.width)
+            : aoti_torch_mps_dispatch_array(kernel, threads, 3));
+  }
+}
+
+// helper: mps_new_function
+// The library's kernel of that name, or null. Torch caches its pipeline.
+inline AOTIMetalKernelFunctionHandle mps_new_function(
+    AOTIMetalShaderLibraryHandle library,
+    const std::string& name) {
+  AOTIMetalKernelFunctionHandle kernel = nullptr;
+  std::lock_guard<std::mutex> lock(stable_compat::mps_mutex());
+  if (library &&
+      aoti_torch_mps_get_kernel_function(library, name.c_str(), &kernel) == 0) {
+    auto& origins = stable_compat::mps_origins();
+    origins.try_emplace(kernel, origins[library].first, name);
+  }
+  return kernel;
+}
+
+// helper: mps_new_library
+// The library for this Metal source, compiled once per process. If it does not
+// compile: null, with the compiler's message in `error`.
+inline AOTIMetalShaderLibraryHandle mps_new_library(
+    std::string source,
+    const char** error = nullptr) {
+  static std::unordered_map<std::string, AOTIMetalShaderLibraryHandle> cache;
+  static thread_local std::string message;
+  for (char& c : source) {
+    c = (c & 0x80) ? '?' : c; // torch reads the source, comments too, as ASCII
+  }
+  std::lock_guard<std::mutex> lock(stable_compat::mps_mutex());
+  auto& [text, library] = *cache.try_emplace(std::move(source)).first;
+  if (library) {
+    return library;
+  }
+  if (aoti_torch_mps_create_shader_library(text.c_str(), &library) == 0) {
+    stable_compat::mps_origins()[library].first = &text;
+  } else if (error) {
+    message = torch_exception_get_what_without_backtrace();
+    *error = message.c_str();
+  }
+  return library;
+}
+
+// helper: mps_threads
+// The threads in that many whole threadgroups: the shim counts only threads.
+inline stable_compat::MpsSize mps_threads(
+    stable_compat::MpsSize groups,
+    stable_compat::MpsSize group) {
+  return {
+      groups.width * group.width,
+      groups.height * group.height,
+      groups.depth * group.depth};
+}
+
+// helper: MpsShaderLibrary
+// Metal source that is compiled when its first kernel is asked for.
+class MpsShaderLibrary {
+ public:
+  MpsShaderLibrary(std::string source) : source_(std::move(source)) {}
+
+  AOTIMetalKernelFunctionHandle kernel(const std::string& name) {
+    if (!library_) {
+      const char* error = "";
+      library_ = stable_compat::mps_new_library(source_, &error);
+      STD_TORCH_CHECK(library_.load(), error);
+    }
+    auto kernel = stable_compat::mps_new_function(library_, name);
+    STD_TORCH_CHECK(kernel, torch_exception_get_what_without_backtrace());
+    return kernel;
+  }
+
+ private:
+  std::string source_;
+  std::atomic<AOTIMetalShaderLibraryHandle> library_{nullptr};
+};
+
+// helper: mps_dispatch_threadgroups
+// Runs that many whole threadgroups of the given size.
+inline void mps_dispatch_threadgroups(
+    AOTIMetalKernelFunctionHandle kernel,
+    stable_compat::MpsSize groups,
+    stable_compat::MpsSize group) {
+  stable_compat::mps_dispatch_threads(
+      kernel, stable_compat::mps_threads(groups, group), group);
+}
+
+// helper: mps_set_args
+// Binds tensors and values to consecutive buffer indices, from `index` on.
+template <typename... Args>
+void mps_set_args(
+    AOTIMetalKernelFunctionHandle kernel,
+    unsigned index,
+    const Args&... args) {
+  (stable_compat::MpsArgument(args).bind(kernel, index++), ...);
+}
+
+// helper: mps_shader_kernel
+// The kernel of that name in a shader header's source, which is compiled once.
+template <const char* Source>
+AOTIMetalKernelFunctionHandle mps_shader_kernel(const std::string& name) {
+  static stable_compat::MpsShaderLibrary library(Source);
+  return library.kernel(name);
+}
+
+HIDDEN_NAMESPACE_END(stable_compat)
+#endif // every helper
