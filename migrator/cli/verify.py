@@ -35,6 +35,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=0.0,
         help="let floats differ by this share of a tensor's largest value (default: 0)",
     )
+    add(
+        "--python",
+        metavar="PATH",
+        type=Path,
+        action="append",
+        default=[],
+        help="also replay on the same binary under this Python's torch; may be repeated",
+    )
     add("--work", metavar="DIR", type=Path, help="the scratch folder (default: in the cache)")
     add("--report", metavar="FILE", type=Path, help="write FILE.md or FILE.html with the results")
     add("--format", choices=("text", "json", "github"), default="text")
@@ -62,6 +70,7 @@ def run(args: argparse.Namespace) -> int:
         calls=args.calls,
         save_calls=args.save_calls,
         tolerance=args.tolerance,
+        pythons=tuple(path.absolute() for path in args.python),
     )
     try:
         with scratch.held(options.work):

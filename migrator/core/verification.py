@@ -9,6 +9,7 @@ from enum import StrEnum
 class Verdict(StrEnum):
     SAME = "same"
     DIFFERENT = "different"
+    UNSETTLED = "unsettled"  # the old build differs from itself, so a comparison shows nothing
     NOT_EXERCISED = "not exercised"
 
 

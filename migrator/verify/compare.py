@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 
 from migrator.core.verification import Difference
-from migrator.verify.messages import Rewordings, alert_name, core
+from migrator.verify.messages import Rewordings, alert_name, core, is_pybind_refusal
 from migrator.verify.observation import Observation, distance, epsilon, rounding_limit
 
 ALERT = "determinism alert"
@@ -57,6 +57,11 @@ def compare(
     if old.returned and new.returned and not misfit:
         _compare_facts(old, new, found)
         _compare_values(old, new, tolerance, found)
+        for promise in new.broken_promises:
+            if promise in old.broken_promises:
+                found.notes.append(f"before and after the port, {promise}")
+            else:
+                found.differences.append(Difference("schema or fake", "no such fault", promise))
     return found
 
 
@@ -83,15 +88,20 @@ def _compare_errors(
     changed = Difference("error", _ending(old), _ending(new))
     if not old.error or not new.error or old.phase != new.phase:
         found.differences.append(changed)
-    elif old_text != new_text:
-        reworded = rewordings.forced(old_text, new_text)
-        if reworded:
+    elif is_pybind_refusal(old_text):
+        if new.error_type != old.error_type:
+            found.differences.append(Difference("exception type", _ending(old), _ending(new)))
+        elif old_text != new_text:
+            texts = "pybind11 refuses arguments that do not fit", "they are refused in other words"
+            found.forced.append(Difference("error message", *texts))
+    elif old_text != new_text and not (reworded := rewordings.forced(old_text, new_text)):
+        found.differences.append(changed)
+    else:
+        if old_text != new_text and reworded:
             found.forced.append(Difference("error message", *reworded))
-        else:
-            found.differences.append(changed)
-    elif old.error_type != new.error_type:
-        kinds = found.forced if new.error_type == "RuntimeError" else found.differences
-        kinds.append(Difference("exception type", old.error_type, new.error_type))
+        if old.error_type != new.error_type:
+            kinds = found.forced if new.error_type == "RuntimeError" else found.differences
+            kinds.append(Difference("exception type", old.error_type, new.error_type))
 
 
 def _alerts(name: str | None) -> str:

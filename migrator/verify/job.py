@@ -6,7 +6,10 @@ import json
 import signal
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Self  # `--python` may run this on Python 3.10
 
 
 @dataclass
@@ -41,10 +44,12 @@ class Job(_JsonFile):
 class Inventory(_JsonFile):
     backends: dict[str, list[str]] = field(default_factory=dict)  # of each op and C++ function
     schemas: dict[str, str] = field(default_factory=dict)
-    classes: list[str] = field(default_factory=list)
     modules: list[str] = field(default_factory=list)  # imported to load the build
     libraries: list[str] = field(default_factory=list)  # loaded by path, as no import did it
     failures: dict[str, str] = field(default_factory=dict)  # modules and libraries
+    torch: str = ""
+    import_seconds: float = 0.0  # of CPU time, for `modules`
+    imports_compiler: bool = False
 
 
 def ending(code: int) -> str:

@@ -12,10 +12,13 @@ import torch
 from migrator.core.verification import Difference, OpResult, Verdict
 from migrator.verify.compare import ALERT, Comparison, Tolerance, compare
 from migrator.verify.messages import Rewordings, alert_name, core
+from migrator.verify.observation import Observation
 from migrator.verify.replay import Case, Replay
 from migrator.verify.schemas import serves_the_same_calls, without_result_names
 from migrator.verify.variants import AS_RECORDED, Mode
 
+# A race or a random number can change these. It cannot change a dtype or a schema.
+_MAY_VARY = ("values", "writes", "gradients", "shape")
 Alerts = set[tuple[str, str]]  # names and devices
 
 
@@ -27,6 +30,7 @@ class Judge:
     tolerance: float
     write_script: Callable[[Case, Difference], str]
     alerts_from_python: Callable[[], Alerts]  # costs a further test run, so it is asked last
+    replay_old_again: Callable[[list[Case]], Replay]  # in a fresh process
 
     def results(self, unbuilt: set[tuple[str, str]]) -> Iterator[OpResult]:
         """`unbuilt` are ops and backends that the sources have, whether or not this build does."""
@@ -50,10 +54,13 @@ class Judge:
             return OpResult(op, backend, Verdict.DIFFERENT, 0, tuple(whole.differences))
         timings = [index for index in indices if self.cases[index].variant.mode is Mode.TIMING]
         checks = [index for index in indices if index not in timings]
-        compared, returned = self._compare_cases(checks, whole)
-        if compared and not returned:
+        compared, returned, is_unsettled = self._compare_cases(checks, whole)
+        if compared and not returned and not is_unsettled:
             whole.notes.append("the old build refused every call, so only errors were compared")
         verdict = Verdict.SAME if returned else Verdict.NOT_EXERCISED
+        if is_unsettled:
+            verdict = Verdict.UNSETTLED
+            whole.notes.append("the old build gives other results each time, so they prove nothing")
         return OpResult(
             op,
             backend,
@@ -82,12 +89,17 @@ class Judge:
             kinds.append(Difference("schema", before, after))
         return found
 
-    def _compare_cases(self, indices: list[int], whole: Comparison) -> tuple[int, bool]:
-        """Adds to `whole`. Gives the number of cases compared, and whether any reached a kernel."""
+    def _compare_cases(self, indices: list[int], whole: Comparison) -> tuple[int, bool, bool]:
+        """Adds to `whole`.
+
+        Returns the number of cases compared, whether any reached a kernel, and whether the old
+        build differs from itself.
+        """
         tolerance = self._tolerance(indices, whole)
-        compared, returned = 0, False
+        compared, returned, is_unsettled = 0, False, False
         for index in indices:
             case, old = self.cases[index], self.old.observation(index)
+            is_unsettled |= old.is_unsettled and case.variant is AS_RECORDED
             if old.skipped:
                 whole.notes += [old.skipped] * (case.variant is AS_RECORDED)
                 continue
@@ -101,10 +113,18 @@ class Judge:
             whole.notes += found.notes
             for difference in found.differences:
                 # One fault shows in many cases. The first, and plainest, stands for them.
-                if all(difference.aspect != known.aspect for known in whole.differences):
-                    named = replace(difference, case=case.variant.name)
-                    whole.differences.append(replace(named, script=self.write_script(case, named)))
-        return compared, returned
+                if any(difference.aspect == known.aspect for known in whole.differences):
+                    continue
+                if difference.aspect in _MAY_VARY and (is_unsettled or self._varies(case, old)):
+                    is_unsettled = True
+                    continue
+                named = replace(difference, case=case.variant.name)
+                whole.differences.append(replace(named, script=self.write_script(case, named)))
+        return compared, returned, is_unsettled
+
+    def _varies(self, case: Case, old: Observation) -> bool:
+        """A library that seeds itself once may repeat its results only within one process."""
+        return old.is_unsettled or old.differs_from(self.replay_old_again([case]).observation(0))
 
     def _tolerance(self, indices: list[int], whole: Comparison) -> Tolerance:
         noise: dict[torch.dtype, float] = {}

@@ -1,4 +1,4 @@
-"""Error messages, less what torch puts round them, and the changes to them that no port avoids."""
+"""Error messages, less what torch puts around them, and the changes to them that no port avoids."""
 
 from __future__ import annotations
 
@@ -26,11 +26,7 @@ _NO_MESSAGE = re.compile(r"(Expected .* to be true, but got false\.)?", re.DOTAL
 _NEGATIVE_SIZE = re.compile(
     r"\w+: Dimension size must be non-negative|Trying to create tensor with negative dimension"
 )
-_PYBIND_REFUSAL = re.compile(r"\w+\(\): incompatible function arguments")
-_BINDING_REFUSAL = re.compile(
-    r"\(\) (Expected a value of type|is missing value|expected at most|missing \d|takes |got )"
-    r"|incompatible function arguments|Unknown keyword argument|failed to match any schema"
-)
+_PYBIND_REFUSAL = re.compile(r"\w+\(\): incompatible (function|constructor) arguments")
 _DTYPE_QUALIFIER = re.compile(r"(?<=expected scalar type )torch::headeronly::ScalarType::")
 _LITERAL = re.compile(r'"((?:[^"\\\n]|\\.)*)"')
 _SHORTEST_TELLING_LITERAL = 12
@@ -39,6 +35,10 @@ _SHORTEST_TELLING_LITERAL = 12
 def alert_name(message: str) -> str | None:
     found = re.match(r"(.+?) does not have a deterministic implementation", message)
     return found[1] if found else None
+
+
+def is_pybind_refusal(message: str) -> bool:
+    return bool(_PYBIND_REFUSAL.match(message))
 
 
 def core(message: str) -> str:
@@ -54,8 +54,6 @@ class Rewordings:
 
     def forced(self, old: str, new: str) -> tuple[str, str] | None:
         """If the stable ABI forces this change of message: the old and the new in general words."""
-        if _PYBIND_REFUSAL.match(old) and _BINDING_REFUSAL.search(new):
-            return "pybind11 refuses arguments that do not fit", "torch or Python refuses them"
         if _NO_MESSAGE.fullmatch(old) and _NO_MESSAGE.fullmatch(new):
             return "a check without a message quotes its condition", "it gives its place"
         if old == _DTYPE_QUALIFIER.sub("", new):

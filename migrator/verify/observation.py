@@ -25,6 +25,8 @@ class Observation:
     microseconds: float | None = None
     noise: dict[str, float] = field(default_factory=dict)  # as a share of the largest value
     unrepeatable: dict[str, torch.Tensor] = field(default_factory=dict)  # masks
+    is_unsettled: bool = False  # its results vary, and not only with what fresh memory holds
+    broken_promises: list[str] = field(default_factory=list)  # of the op's schema or its fake
 
     @property
     def returned(self) -> bool:
@@ -38,8 +40,21 @@ class Observation:
     def load(cls, path: Path) -> Observation:
         return cls(**torch.load(path, weights_only=True))
 
+    def differs_from(self, other: Observation) -> bool:
+        """By more than rounding."""
+        if (other.facts, other.error) != (self.facts, self.error):
+            return True
+        return any(
+            bool((distance(tensor, other.tensors[slot]) > rounding_limit(tensor.dtype)).any())
+            for slot, tensor in self.tensors.items()
+        )
+
     def measure_against(self, repeats: Sequence[Observation]) -> None:
-        """Rounding that varies, as with atomics, is noise. More is memory that was never set."""
+        """Rounding that varies, as with atomics, is noise. More is not repeatable.
+
+        The first repeat ran with other bytes in fresh memory, which shows what was never set.
+        """
+        self.is_unsettled = any(map(self.differs_from, repeats[1:]))
         if any((each.facts, each.error) != (self.facts, self.error) for each in repeats):
             self.skipped = "the old build does not repeat its own result"
             return

@@ -11,11 +11,16 @@ from migrator.core.errors import MigrateError
 
 FORMAT = 1
 _MANIFEST = "manifest.json"
+_STORED = {"arguments", "setup"}  # the manifest names the entry of the archive that holds each
 
 
 @dataclass(frozen=True)
 class Call:
-    """`target` is the name that Python uses: `ns::op.overload` or `package.module.function`."""
+    """`target` is the name that Python uses: `ns::op.overload` or `package.module.function`.
+
+    A class stands for its constructor. `Class.method`, `Class.field.fget` and `Class.field.fset`
+    take the object first.
+    """
 
     target: str
     device: str  # a device type, or "any" for a call without tensors
@@ -26,6 +31,7 @@ class Call:
     form: str  # alike for calls that differ only in sizes, dtypes, strides and values
     arguments: bytes  # (args, kwargs), as torch.save writes them
     raised: bool = False
+    setup: bytes = b""  # the earlier calls that made the C++ objects among the arguments
 
     @property
     def backend(self) -> str:
@@ -38,12 +44,17 @@ class Recording:
     calls: list[Call] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
-        calls = [asdict(call) | {"arguments": f"{n}.pt"} for n, call in enumerate(self.calls)]
-        manifest = {"format": FORMAT, "modules": self.modules, "calls": calls}
         with zipfile.ZipFile(path, "w") as archive:
-            archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
+            calls = []
             for number, call in enumerate(self.calls):
-                archive.writestr(f"{number}.pt", call.arguments)
+                entry = asdict(call) | {"arguments": f"{number}.pt"}
+                archive.writestr(entry["arguments"], call.arguments)
+                if entry.pop("setup"):
+                    entry["setup"] = f"{number}.setup.pt"
+                    archive.writestr(entry["setup"], call.setup)
+                calls.append(entry)
+            manifest = {"format": FORMAT, "modules": self.modules, "calls": calls}
+            archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
 
     def add(self, other: Recording) -> None:
         self.modules = list(dict.fromkeys([*self.modules, *other.modules]))
@@ -60,7 +71,7 @@ class Recording:
                         f"{FORMAT}; record it again with --save-calls"
                     )
                 calls = [
-                    Call(**entry | {"arguments": archive.read(entry["arguments"])})
+                    Call(**entry | {key: archive.read(entry[key]) for key in _STORED & set(entry)})
                     for entry in manifest["calls"]
                 ]
                 return cls(list(manifest["modules"]), calls)

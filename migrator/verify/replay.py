@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import pickle
+import shlex
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import migrator
 from migrator.core.errors import MigrateError
 from migrator.verify import scratch
-from migrator.verify.build import Build, BuildError, log_tail, python
+from migrator.verify.build import Build, BuildError, log_tail
 from migrator.verify.job import Inventory, Job
 from migrator.verify.observation import Observation
 from migrator.verify.recording import Call, Recording
@@ -74,8 +77,14 @@ def _variants(call: Call) -> list[Variant]:
 
 
 def replay(
-    build: Build, recording: Path, cases: list[Case], folder: Path, reference: Replay | None = None
+    build: Build,
+    recording: Path,
+    cases: list[Case],
+    folder: Path,
+    reference: Replay | None = None,
+    interpreter: Path | None = None,
 ) -> Replay:
+    """`interpreter` is another environment's Python, which has torch but not migrate."""
     job = Job(
         home=str(build.home),
         libraries=list(map(str, build.libraries())),
@@ -85,22 +94,27 @@ def replay(
         is_reference=reference is None,
         folder=str(scratch.fresh(folder)),
     )
-    job.save(folder / "job.json")
+    job_file = str(folder / "job.json")
+    job.save(Path(job_file))
+    command = [str(interpreter or sys.executable), "-m", "migrator.verify.child.worker"]
+    if interpreter:
+        (folder / "migrator").symlink_to(Path(migrator.__file__).parent)
     checks = sum(case.variant is not TIMING for case in cases)
-    _work(build, job, "check", checks, _FORKABLE | _FILLED_MEMORY)
+    _work(build, job, [*command, job_file, "check"], checks, _FORKABLE | _FILLED_MEMORY)
     if len(cases) > checks:
-        _work(build, job, "time", len(cases), _FORKABLE)
+        _work(build, job, [*command, job_file, "time"], len(cases), _FORKABLE)
     return Replay(build, job, Inventory.load(job.inventory_file))
 
 
-def _work(build: Build, job: Job, task: str, wanted: int, environment: dict[str, str]) -> None:
+def _work(
+    build: Build, job: Job, command: list[str], wanted: int, environment: dict[str, str]
+) -> None:
     """Starts the worker again after each crash, until the folder has `wanted` results."""
     folder = Path(job.folder)
     log = folder / "output.log"
-    command = python("-m", "migrator.verify.child.worker", folder / "job.json", task)
     while True:
         earlier = len(list(folder.glob("*.pt")))
-        build.run(command, log, environment)
+        build.run(shlex.join(command), log, environment, first=folder)
         done = len(list(folder.glob("*.pt")))
         if job.inventory_file.exists() and done == wanted:
             return

@@ -43,9 +43,12 @@ def _stands_for(old: Any, new: Any) -> bool:
 
 
 def _called_alike(old: Any, new: Any) -> bool:
-    same = ("name", "kwarg_only", "default_value")
-    return old.has_default_value() == new.has_default_value() and all(
-        getattr(old, each) == getattr(new, each) for each in same
+    """An inferred schema numbered its parameters, and a port gives them their C++ names."""
+    if old.name != new.name and not re.fullmatch(r"_\d+", old.name):
+        return False
+    return bool(
+        (old.kwarg_only, old.default_value, old.has_default_value())
+        == (new.kwarg_only, new.default_value, new.has_default_value())
     )
 
 

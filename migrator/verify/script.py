@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from pathlib import Path
 
@@ -10,15 +11,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from migrator.core.verification import Difference
 from migrator.output.report.escape import one_line
+from migrator.verify.child import stand_ins
 from migrator.verify.replay import Case, Replay
 from migrator.verify.schemas import determinism_flag
-from migrator.verify.variants import Mode
+from migrator.verify.variants import Mode, has_stand_ins
 
 
 def write_script(folder: Path, old: Replay, new: Replay, case: Case, found: Difference) -> str:
     call, mode = case.call, case.variant.mode
     path = folder / (re.sub(r"\W+", "_", f"{call.target} {call.backend} {found.aspect}") + ".py")
     path.with_suffix(".pt").write_bytes(case.variant.inputs(call).to_bytes())
+    if has_stand_ins(call):
+        path.with_suffix(".setup").write_bytes(call.setup)
     environment = Environment(
         loader=PackageLoader("migrator.verify"),
         undefined=StrictUndefined,
@@ -33,6 +37,7 @@ def write_script(folder: Path, old: Replay, new: Replay, case: Case, found: Diff
         builds={side.build.name: _how_to_load(side) for side in (old, new)},
         function=_expression(call.target),
         flag=schema and determinism_flag(call.parameters, torch._C.parse_schema(schema)),
+        stand_ins=inspect.getsource(stand_ins) if has_stand_ins(call) else "",
         mode=mode,
         Mode=Mode,
     )

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import subprocess
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from migrator.core.errors import MigrateError
 from migrator.core.request import Request
-from migrator.core.verification import LibraryAudit, OpResult, Verification
+from migrator.core.verification import LibraryAudit, OpResult, Verdict, Verification
 from migrator.model.project import Project
-from migrator.output.report.layout import count, some
+from migrator.output.report.layout import count
 from migrator.verify import runs, scratch, trees
 from migrator.verify.audit import audit
 from migrator.verify.build import Build, BuildError, log_tail, python
+from migrator.verify.job import Inventory
 from migrator.verify.recording import Recording
 from migrator.verify.trees import Tree
 from migrator.verify.unbuilt import devices_with_sources, unbuilt_kernels
+
+if TYPE_CHECKING:
+    from migrator.verify.replay import Case, Replay
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Options:
     calls: Path | None = None
     save_calls: Path | None = None
     tolerance: float = 0.0
+    pythons: tuple[Path, ...] = ()  # of other environments, each with its own torch
 
     @property
     def commands(self) -> dict[str, str]:
@@ -61,6 +68,8 @@ class Session:
         """A fault of the old build is bad input. A fault of the new one is a result."""
         options = self.options
         recording = Recording.load(options.calls) if options.calls else Recording()
+        for interpreter in options.pythons:
+            _check_has_torch(interpreter)
         sources = self._copy()
         self.say(f"verify runs the project's own build and code, in {self.work}")
         self._build(self.old, sources / "before")
@@ -166,15 +175,39 @@ class Session:
         for name, why in new.inventory.failures.items():
             if name not in old.inventory.failures:
                 self.problems.append(f"{name} does not load after the port: {why}")
-        if old.inventory.classes:
-            self.notes.append(f"C++ classes are not replayed: {some(old.inventory.classes, 5)}")
+        self.notes += _import_costs(old.inventory, new.inventory)
         scripts = partial(write_script, scratch.fresh(self.work / "scripts"), old, new)
-        judge = Judge(cases, old, new, self.options.tolerance, scripts, self._alerts_from_python)
+        again = partial(replay, self.old, calls, folder=results / "again", reference=old)
+        tolerance = self.options.tolerance
+        judge = Judge(cases, old, new, tolerance, scripts, self._alerts_from_python, again)
         project = Project(Request(self.old.tree))
         self.ops = list(judge.results(set(unbuilt_kernels(project, old.inventory))))
         ran = {each.backend.split()[-1] for each in self.ops if each.cases}
         for device in sorted(devices_with_sources(project) - ran):
             self.notes.append(f"nothing ran on {device}, so that code is not verified")
+        for number, interpreter in enumerate(self.options.pythons):
+            self._replay_elsewhere(interpreter, results / f"python{number}", cases, old, new)
+
+    def _replay_elsewhere(
+        self, interpreter: Path, folder: Path, cases: list[Case], old: Replay, new: Replay
+    ) -> None:
+        from migrator.verify.other_torch import replay_elsewhere
+
+        self.say(f"replaying the recorded calls on the new build, under {interpreter}")
+        unsettled = {op.op for op in self.ops if op.verdict is Verdict.UNSETTLED}
+        try:
+            other, results = replay_elsewhere(
+                interpreter, folder, cases, (old, new), self.options.tolerance, unsettled
+            )
+        except BuildError as error:
+            self.problems.append(f"under {interpreter}, {error}")
+            return
+        self.ops += results
+        for name, why in other.inventory.failures.items():
+            if name not in new.inventory.failures:
+                self.problems.append(
+                    f"{name} does not load on torch {other.inventory.torch}: {why}"
+                )
 
     def _alerts_from_python(self) -> set[tuple[str, str]]:
         found: set[tuple[str, str]] = set()
@@ -184,3 +217,21 @@ class Session:
                 self.new, command, self.work / "runs/alerts", alerts=True
             ).alerts()
         return found
+
+
+def _check_has_torch(interpreter: Path) -> None:
+    code = "import importlib.util as util; raise SystemExit(not util.find_spec('torch'))"
+    try:
+        failed = subprocess.run([interpreter, "-c", code], capture_output=True).returncode
+    except OSError as error:
+        raise MigrateError(f"--python {interpreter} cannot be run: {error.strerror}") from None
+    if failed:
+        raise MigrateError(f"--python {interpreter} must be a Python that has torch installed")
+
+
+def _import_costs(old: Inventory, new: Inventory) -> Iterator[str]:
+    if old.modules:
+        times = f"{old.import_seconds:.2f} s before the port and {new.import_seconds:.2f} s after"
+        is_new = new.imports_compiler and not old.imports_compiler
+        cause = ", when it also imports torch._dynamo" if is_new else ""
+        yield f"beyond torch's own, the project's import takes {times}{cause}"

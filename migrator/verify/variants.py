@@ -10,6 +10,7 @@ from functools import partial
 import torch
 
 from migrator.verify.arguments import Arguments, is_differentiable, parameter_name, short
+from migrator.verify.child.stand_ins import MARK
 from migrator.verify.recording import Call
 
 _DTYPES = (
@@ -30,6 +31,12 @@ class Mode(Enum):
     INPUTS_LATE = auto()  # on a side stream, which has yet to fill the inputs
     DEFAULT_STREAM_BUSY = auto()  # on a side stream; work on the default one would end too late
     TIMING = auto()
+    SECOND_GRADIENTS = auto()
+    AUTOCAST = auto()
+
+    @property
+    def has_gradients(self) -> bool:
+        return self in (Mode.GRADIENTS, Mode.SECOND_GRADIENTS, Mode.DETERMINISTIC)
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class Variant:
     def inputs(self, call: Call) -> Arguments:
         """Fresh on every use, since the op may write to them."""
         recorded = Arguments.from_bytes(call.arguments)
-        if self.mode not in (Mode.GRADIENTS, Mode.DETERMINISTIC):
+        if not self.mode.has_gradients:
             return self.change(recorded.map(torch.Tensor.detach))
         if any(tensor.requires_grad for tensor in recorded.tensors().values()):
             return recorded
@@ -58,7 +65,11 @@ TIMING = Variant("timing", mode=Mode.TIMING)
 def variants_of(call: Call) -> dict[str, Variant]:
     arguments = Arguments.from_bytes(call.arguments, "cpu")
     tensors = arguments.tensors(call.parameters)
-    found = [AS_RECORDED, TIMING, *_spellings(call, arguments), *_modes(call, tensors)]
+    found = [AS_RECORDED, *_spellings(call, arguments), *_modes(call, tensors)]
+    if not call.setup:  # else the time would be that of making the objects
+        found.insert(1, TIMING)
+    if "::" not in call.target:
+        found += _wrong_types(call, arguments)
     dense = {name: tensor for name, tensor in tensors.items() if _can_relayout(tensor)}
     if dense:
         found += _together(list(dense.values()))
@@ -66,6 +77,12 @@ def variants_of(call: Call) -> dict[str, Variant]:
         found += _alone(call, name, tensor, only_one=len(dense) == 1)
     found += _numbers(call, arguments)
     return {variant.name: variant for variant in found}
+
+
+def has_stand_ins(call: Call) -> bool:
+    """Whether some argument is an enum, a NumPy array or a C++ object."""
+    values = Arguments.from_bytes(call.arguments, "cpu").leaves()
+    return any(isinstance(value, str) and value.startswith(MARK) for _, value in values)
 
 
 def _spellings(call: Call, arguments: Arguments) -> Iterator[Variant]:
@@ -82,9 +99,19 @@ def _spellings(call: Call, arguments: Arguments) -> Iterator[Variant]:
 
     if len(arguments.args) + len(arguments.kwargs) > required:
         yield Variant("with default arguments", without_defaults)
-    # pybind11 shows a parameter that has no name as arg0, arg1, ...
-    if arguments.args and "arg0" not in names:
+    # A parameter that has no name is arg0 to pybind11, and _0 in an inferred schema.
+    if arguments.args and not call.setup and not {"arg0", "_0"} & set(names):
         yield Variant("by keyword", by_keyword)
+
+
+def _wrong_types(call: Call, arguments: Arguments) -> Iterator[Variant]:
+    """pybind11 refuses these with a TypeError. One argument of each type is tried."""
+    positions = {type(value): position for position, value in enumerate(arguments.args)}
+    for kind, wrong in ((torch.Tensor, None), (int, 0.5), (float, "text")):
+        if kind in positions:
+            name = parameter_name(call.parameters, positions[kind])
+            change = partial(Arguments.replacing, key=positions[kind], value=wrong)
+            yield Variant(f"with {name} = {wrong!r}", change, misfit=True)
 
 
 def _numbers(call: Call, arguments: Arguments) -> Iterator[Variant]:
@@ -110,6 +137,9 @@ def _numbers(call: Call, arguments: Arguments) -> Iterator[Variant]:
 def _modes(call: Call, tensors: dict[str, torch.Tensor]) -> Iterator[Variant]:
     if any(map(is_differentiable, tensors.values())):
         yield Variant("with gradients", mode=Mode.GRADIENTS)
+        yield Variant("with second gradients", mode=Mode.SECOND_GRADIENTS)
+        if not call.autocast and call.device in ("cpu", "cuda"):
+            yield Variant("under autocast", mode=Mode.AUTOCAST)
     yield Variant("with deterministic algorithms on", mode=Mode.DETERMINISTIC)
     if call.device == "cuda":
         yield Variant("on a side stream", mode=Mode.INPUTS_LATE)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import sys
+import time
 from contextlib import suppress
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
@@ -17,10 +18,13 @@ from migrator.verify.job import Inventory, Job
 
 
 def load_project(job: Job, modules: list[str]) -> Inventory:
-    watcher, found = Watcher(Path(job.home)), Inventory()
+    watcher, found = Watcher(Path(job.home)), Inventory(torch=str(torch.__version__))
     watcher.install()
+    start, had_compiler = time.process_time(), "torch._dynamo" in sys.modules
     for name in modules:
         _import(name, found)
+    found.import_seconds = time.process_time() - start
+    found.imports_compiler = "torch._dynamo" in sys.modules and not had_compiler
     for library in map(Path, job.libraries):
         # Libraries that no test loaded hold ops too, which must be shown as not exercised.
         if library.resolve() not in watcher.loaded:
@@ -36,7 +40,6 @@ def load_project(job: Job, modules: list[str]) -> Inventory:
         with suppress(ImportError, AttributeError):
             resolve(name)
             found.backends[name] = ["any"]
-    found.classes = sorted(watcher.classes)
     return found
 
 

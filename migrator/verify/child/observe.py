@@ -17,6 +17,7 @@ from migrator.verify.observation import Observation
 from migrator.verify.recording import Call
 from migrator.verify.variants import Mode
 
+WRITTEN = "is written"
 _TIMING_SECONDS = 0.1
 _BATCH_SECONDS = 0.001
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)")
@@ -32,16 +33,18 @@ def observe(function: Function, call: Call, inputs: Arguments, mode: Mode) -> Ob
     _seed(call.device)
     torch._C._set_deterministic_algorithms(mode is Mode.DETERMINISTIC, warn_only=False)
     with streams.arranged(mode, list(dense.values())):
-        with _noting_error(seen, "call"), _autocast(call):
+        with _noting_error(seen, "call"), _autocast(call, mode):
             result = function(*inputs.args, **inputs.kwargs)
         torch._C._set_deterministic_algorithms(False, warn_only=False)
         if seen.error:
             return seen
-        _note_result(seen, result, dense)
+        _note_result(seen, "result", result, dense)
+        for name, value in getattr(function, "objects", {}).items():
+            _note_result(seen, f"{name} afterwards", _fields(value), dense)
         for name, tensor in dense.items():
             _note_writes(seen, name, tensor, *earlier[name])
-    if mode in (Mode.GRADIENTS, Mode.DETERMINISTIC):
-        _note_gradients(seen, result, tensors, deterministic=mode is Mode.DETERMINISTIC)
+    if mode.has_gradients:
+        _note_gradients(seen, result, tensors, mode)
     return seen
 
 
@@ -75,7 +78,9 @@ def _seed(device: str) -> None:
         torch.get_device_module(device).manual_seed(0)
 
 
-def _autocast(call: Call) -> Any:
+def _autocast(call: Call, mode: Mode = Mode.PLAIN) -> Any:
+    if mode is Mode.AUTOCAST:
+        return torch.autocast(call.device)
     if call.autocast:
         return torch.autocast(call.device, getattr(torch, call.autocast))
     return contextlib.nullcontext()
@@ -102,10 +107,28 @@ def _strides(tensor: torch.Tensor) -> str:
     return f"[{', '.join(steps)}]"
 
 
-def _note_result(seen: Observation, result: Any, inputs: dict[str, torch.Tensor]) -> None:
-    seen.facts["result"] = {"type": _structure(result)}
+def _fields(value: Any) -> dict[str, Any]:
+    """What Python can read of a bound C++ object, less the other objects in it."""
+    fields = {}
+    for name in dir(type(value)) if _is_bound(value) else ():
+        if isinstance(getattr(type(value), name, None), property):
+            with contextlib.suppress(Exception):  # a getter may refuse in this state
+                fields[name] = getattr(value, name)
+    return fields
+
+
+def _is_bound(value: Any) -> bool:
+    return type(type(value)).__name__ == "pybind11_type" and not hasattr(value, "__members__")
+
+
+def _note_result(
+    seen: Observation, name: str, result: Any, inputs: dict[str, torch.Tensor]
+) -> None:
+    seen.facts[name] = {"type": _structure(result)}
     known = dict(inputs)
-    for slot, value in leaves("result", result):
+    returned = list(leaves(name, result))
+    fields = (leaf for slot, value in returned for leaf in leaves(slot, _fields(value)))
+    for slot, value in [*returned, *fields]:
         if isinstance(value, torch.Tensor):
             _note_tensor(seen, slot, value)
             seen.facts[slot]["aliasing"] = _aliasing(value, known)
@@ -118,17 +141,24 @@ def _note_result(seen: Observation, result: Any, inputs: dict[str, torch.Tensor]
 
 
 def _structure(value: Any) -> str:
+    if isinstance(value, dict):
+        items = ", ".join(f"{key!r}: {_structure(item)}" for key, item in value.items())
+        return f"{type(value).__name__}{{{items}}}"
     inner = f"[{', '.join(map(_structure, value))}]" if isinstance(value, list | tuple) else ""
     return type(value).__name__ + inner
 
 
+def describe_layout(tensor: torch.Tensor) -> dict[str, str]:
+    return {
+        "dtype": short(tensor.dtype),
+        "device": str(tensor.device),
+        "shape": str(list(tensor.shape)),
+        "strides": _strides(tensor),
+    }
+
+
 def _note_tensor(seen: Observation, slot: str, tensor: torch.Tensor) -> None:
-    seen.facts.setdefault(slot, {}).update(
-        dtype=short(tensor.dtype),
-        device=str(tensor.device),
-        shape=str(list(tensor.shape)),
-        strides=_strides(tensor),
-    )
+    seen.facts.setdefault(slot, {}).update(describe_layout(tensor))
     values = tensor.detach()
     if values.is_quantized:
         values = values.dequantize()
@@ -149,7 +179,7 @@ def _note_writes(
     slot, now = f"input {name}", storage_bytes(tensor)
     written = not torch.equal(now, earlier)
     seen.facts[slot] = {
-        "writes": "is written" if written else "is left as it was",
+        "writes": WRITTEN if written else "is left as it was",
         "layout": "is kept" if _layout(tensor) == layout else _layout(tensor),
     }
     if written:
@@ -158,24 +188,34 @@ def _note_writes(
 
 
 def _note_gradients(
-    seen: Observation, result: Any, inputs: dict[str, torch.Tensor], *, deterministic: bool
+    seen: Observation, result: Any, inputs: dict[str, torch.Tensor], mode: Mode
 ) -> None:
     wanted = {name: tensor for name, tensor in inputs.items() if tensor.requires_grad}
-    outputs = [v for _, v in leaves("", result) if isinstance(v, torch.Tensor) and v.requires_grad]
-    if not wanted or not outputs:
-        return
-    torch._C._set_deterministic_algorithms(deterministic, warn_only=False)
+    torch._C._set_deterministic_algorithms(mode is Mode.DETERMINISTIC, warn_only=False)
     with _noting_error(seen, "backward"):
-        loss = sum((output * _weights(output)).sum().real for output in outputs)
-        gradients = torch.autograd.grad(loss, list(wanted.values()), allow_unused=True)
+        is_second = mode is Mode.SECOND_GRADIENTS
+        gradients = _gradients(result, wanted, create_graph=is_second)
+        gradients = _gradients(gradients, wanted) if is_second else gradients
     torch._C._set_deterministic_algorithms(False, warn_only=False)
     if seen.error:
         return
-    for name, gradient in zip(wanted, gradients, strict=True):
+    for name, gradient in gradients.items():
         slot = f"gradient of {name}"
         seen.facts[slot] = {"type": type(gradient).__name__}
         if gradient is not None:
             _note_tensor(seen, slot, gradient)
+
+
+def _gradients(
+    result: Any, inputs: dict[str, torch.Tensor], *, create_graph: bool = False
+) -> dict[str, torch.Tensor | None]:
+    outputs = [v for _, v in leaves("", result) if isinstance(v, torch.Tensor) and v.requires_grad]
+    if not inputs or not outputs:
+        return dict.fromkeys(inputs)
+    loss = sum((output * _weights(output)).sum().real for output in outputs)
+    wanted = list(inputs.values())
+    found = torch.autograd.grad(loss, wanted, allow_unused=True, create_graph=create_graph)
+    return dict(zip(inputs, found, strict=True))
 
 
 def _weights(output: torch.Tensor) -> torch.Tensor:

@@ -61,6 +61,11 @@ class Interceptor(Watcher):
                 patch(kind, __call__=self._op_caller(kind.__call__))
 
     def stand_in(self, name: str, function: Function) -> Function:
+        """Stored on a class, a `partial` binds no `self`, and neither did the function."""
+        unbound = functools.partial(self.method_stand_in(name, function))
+        return functools.update_wrapper(unbound, function)
+
+    def method_stand_in(self, name: str, function: Function) -> Function:
         import torch
 
         @functools.wraps(function)
@@ -118,19 +123,38 @@ class Recorder(Interceptor):
 
         return Sampler(functools.partial(self.log, SKIPPED))
 
+    @functools.cached_property
+    def _histories(self) -> Any:
+        from migrator.verify.child.histories import Histories
+
+        return Histories(self.classes)
+
     def intercept(self, target: str, function: Function, args: Any, kwargs: Any) -> Any:
-        kept = self._sampler.sample(target, function, args, kwargs)
+        is_constructor = target in self.classes.values()
+        step = self._histories.begin(target, args[is_constructor:], kwargs)
+        if step.lost:
+            self.log(SKIPPED, target, step.lost)
+
+        def sample(error: Exception | None = None) -> Call | None:
+            if step.lost:
+                return None
+            call = self._sampler.sample(target, function, *step.arguments, error)
+            return call and replace(call, setup=step.setup())
+
+        kept = sample()
         name = f"{time.time_ns()}-{os.getpid()}-{threading.get_ident()}"
         if kept:
             self._write(name, kept)
         try:
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
         except Exception as error:
             # A refusal is always worth a replay, and checks come before any write.
-            kept = kept or self._sampler.sample(target, function, args, kwargs, error)
-            if kept:
+            if kept := kept or sample(error):
                 self._write(name, replace(kept, raised=True))
+            self._histories.finish(step, None, raised=True)
             raise
+        self._histories.finish(step, args[0] if is_constructor else result, raised=False)
+        return result
 
     def _write(self, name: str, call: Call) -> None:
         part = self.folder / f"{name}.part"

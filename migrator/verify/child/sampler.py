@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from migrator.verify.arguments import Arguments, short
+from migrator.verify.child.stand_ins import ENUM
 from migrator.verify.child.targets import resolve
 from migrator.verify.recording import Call
 
@@ -40,7 +41,7 @@ class Sampler:
             kind, detail = (repr([form, *map(of, values)]) for of in (_kind, _detail))
             if not self._is_wanted((target, device), kind, detail, error):
                 return None
-            if sum(map(_size, tensors)) > MAX_CALL_MIB << 20:
+            if sum(map(storage_size, tensors)) > MAX_CALL_MIB << 20:
                 self._skipped(target, f"their tensors are over {MAX_CALL_MIB} MiB")
                 return None
             data = arguments.map(lambda t: t.detach().requires_grad_(t.requires_grad)).to_bytes()
@@ -105,7 +106,8 @@ def _kind(value: Any) -> object:
     if isinstance(value, torch.Tensor):
         dense = value.layout == torch.strided and value.is_contiguous()
         return value.dtype, value.device.type, dense
-    return value if isinstance(value, bool) else None
+    is_choice = isinstance(value, bool) or (isinstance(value, str) and value.startswith(ENUM))
+    return value if is_choice else None
 
 
 def _detail(value: Any) -> object:
@@ -114,7 +116,7 @@ def _detail(value: Any) -> object:
     return value if isinstance(value, int | float | str) else None
 
 
-def _size(tensor: torch.Tensor) -> int:
+def storage_size(tensor: torch.Tensor) -> int:
     return int(tensor.untyped_storage().nbytes()) if tensor.layout == torch.strided else 0
 
 
@@ -124,6 +126,8 @@ def _signature(target: str, function: Any) -> tuple[list[str], int]:
         found = [(a.name, a.has_default_value()) for a in resolve(target)._schema.arguments]
     else:
         found = _documented_parameters(function.__doc__ or "")
+        if getattr(function, "__name__", "") == "__init__":
+            found = found[1:]  # the replay calls the class
     required = max((n for n, (_, optional) in enumerate(found, 1) if not optional), default=0)
     return [name for name, _ in found], required
 
@@ -135,4 +139,5 @@ def _documented_parameters(doc: str) -> list[tuple[str, bool]]:
     while _BRACKETED.search(text):
         text = _BRACKETED.sub("", text)
     parts = [part.strip() for part in text.split(",") if ":" in part]
-    return [(part.partition(":")[0], "=" in part) for part in parts]
+    named = [(part.partition(":")[0], "=" in part) for part in parts]
+    return [] if any(name.startswith("*") for name, _ in named) else named

@@ -34,7 +34,7 @@ class Watcher:
         self.home = home.resolve()
         self.ops: set[str] = set()
         self.functions: set[str] = set()
-        self.classes: set[str] = set()
+        self.classes: dict[type, str] = {}  # bound classes and enums, with their names
         self.loaded: set[Path] = set()
 
     def library_loaded(self) -> None:
@@ -42,6 +42,10 @@ class Watcher:
 
     def stand_in(self, name: str, function: Function) -> Function:
         """What a module offers in place of one of its C++ functions."""
+        return function
+
+    def method_stand_in(self, name: str, function: Function) -> Function:
+        """The same for a member of a class. Unlike a module's function, it must bind `self`."""
         return function
 
     def owns(self, path: Any) -> bool:
@@ -85,13 +89,46 @@ class Watcher:
     def _take_in(self, module: ModuleType, name: str) -> None:
         for attribute, value in list(vars(module).items()):
             full = f"{name}.{attribute}"
-            if isinstance(value, BuiltinFunctionType):
+            if isinstance(value, BuiltinFunctionType) or _calls_an_op(value):
                 self.functions.add(full)
                 setattr(module, attribute, self.stand_in(full, value))
             elif isinstance(value, ModuleType) and value.__name__.startswith(f"{module.__name__}."):
                 self._take_in(value, full)
             elif isinstance(value, type) and not attribute.startswith("__"):
-                self.classes.add(full)
+                self._take_in_class(value, full)
+
+    def _take_in_class(self, kind: type, name: str) -> None:
+        if kind in self.classes or issubclass(kind, BaseException):
+            return
+        self.classes[kind] = name
+        if hasattr(kind, "__members__"):  # an enum
+            return
+        for attribute, value in list(vars(kind).items()):
+            if isinstance(value, type):
+                self._take_in_class(value, f"{name}.{attribute}")
+            elif not attribute.startswith("_pybind11"):
+                self._take_in_member(kind, attribute, value, f"{name}.{attribute}")
+
+    def _take_in_member(self, kind: type, attribute: str, member: Any, full: str) -> None:
+        def watched(target: str, function: Function) -> Function:
+            self.functions.add(target)
+            return self.method_stand_in(target, function)
+
+        if type(member) is property:
+            parts = {"fget": member.fget, "fset": member.fset}
+            getter, setter = (f and watched(f"{full}.{part}", f) for part, f in parts.items())
+            setattr(kind, attribute, property(getter, setter, doc=member.__doc__))
+        elif isinstance(member, staticmethod):
+            setattr(kind, attribute, staticmethod(watched(full, member.__func__)))
+        elif type(member).__name__ == "instancemethod":  # how pybind11 binds a method
+            target = full.removesuffix(".__init__")
+            if (stand_in := watched(target, member.__func__)) is not member.__func__:
+                setattr(kind, attribute, stand_in)
+
+
+def _calls_an_op(value: Any) -> bool:
+    """Whether it is a function of a module that an earlier port made a module of ops."""
+    return type(value).__name__ in ("_Function", "_Traceable")
 
 
 def patch(owner: object, **replacements: object) -> None:

@@ -25,13 +25,15 @@ import torch
 from migrator.verify.child import streams
 from migrator.verify.child.loading import load_project
 from migrator.verify.child.observe import observe, synchronize, time_per_call
+from migrator.verify.child.promises import broken_promises
+from migrator.verify.child.stand_ins import WithStandIns
 from migrator.verify.child.targets import resolve
 from migrator.verify.child.watcher import Function
 from migrator.verify.job import Job, ending
 from migrator.verify.observation import Observation
 from migrator.verify.recording import Call, Recording
 from migrator.verify.schemas import determinism_flag
-from migrator.verify.variants import TIMING, Mode, Variant, variants_of
+from migrator.verify.variants import TIMING, Mode, Variant, has_stand_ins, variants_of
 
 _SECONDS_PER_CASE = 120
 # With a size of 0 or -1, a kernel that checks nothing may loop or allocate for ever.
@@ -144,6 +146,8 @@ def _replay(call: Call, variant: Variant, *, measure_noise: bool) -> Observation
     if measure_noise and seen.returned and not variant.misfit:
         repeats = _REPEATS_ON_DEVICE if on_device else _REPEATS_ON_CPU
         seen.measure_against([once(_FILL if n else _OTHER_FILL) for n in range(repeats)])
+    if seen.returned and not variant.misfit and variant.mode is Mode.PLAIN:
+        seen.broken_promises = list(broken_promises(function, call, variant.inputs(call), seen))
     return seen
 
 
@@ -152,7 +156,9 @@ def _function(call: Call, mode: Mode) -> Function:
     function: Function = resolve(call.target)
     schema = getattr(function, "_schema", None)
     flag = determinism_flag(call.parameters, schema) if schema else None
-    return functools.partial(function, **{flag: mode is Mode.DETERMINISTIC}) if flag else function
+    if flag:
+        function = functools.partial(function, **{flag: mode is Mode.DETERMINISTIC})
+    return WithStandIns(function, call.setup) if has_stand_ins(call) else function
 
 
 def _fill_fresh_memory(byte: int, device: str) -> None:
