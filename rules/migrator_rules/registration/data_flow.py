@@ -170,6 +170,9 @@ class Tracer:
             self._escape(source, node)
             return source, None
         index = next((at for at, each in enumerate(call.args) if each == node), None)
+        if index is not None and _swaps_handles(call):
+            self._store(source, node, call.args[1 - index])
+            return source, None
         params = call.callee.params
         param = params[index] if index is not None and index < len(params) else None
         if call.callee.in_project and index is not None and param:
@@ -236,6 +239,12 @@ def _aten_writes(call: Call, index: int | None, param: Node | None) -> bool:
         return False
     is_mutable = param.type.is_reference and not param.type.is_const
     return is_mutable or param.name in ("out", "running_mean", "running_var")
+
+
+def _swaps_handles(call: Call) -> bool:
+    """Whether it swaps two pointers or tensors, and so leaves their memory as it is."""
+    is_swap = call.qualified == "std::swap" and len(call.args) == 2
+    return is_swap and (call.args[0].type.is_pointer or call.args[0].type.is_tensor)
 
 
 def _changes_receiver(call: Call) -> bool:

@@ -111,6 +111,7 @@ def _has_python_autograd(op: Inferred, port: Port) -> bool:
     own = (found for found in port.project.registrations if found.path == op.path)
     full_names = {found.op for found in own if found.name == name}
     workspace, aliases = port.workspace, Aliases(port.workspace)
-    scripts = (path for path in port.project.files if path.endswith(".py"))
+    python = (path for path in port.project.files if path.endswith(".py"))
+    scripts = (path for path in python if "autograd" in port.project.text(path).lower())
     uses = (use for path in scripts for use in op_uses(workspace, path, aliases))
     return any(use.role == "autograd" and any(map(use.is_of, full_names)) for use in uses)
