@@ -33,6 +33,7 @@ from migrator.api import (
     on_call,
     on_macro,
     on_name,
+    on_text,
     on_unit,
     replace,
     span_of,
@@ -49,6 +50,8 @@ _PARTS = {
     "sizes": re.compile(r"\bc10::ArrayRef<long( long)?>"),
 }
 _NO_CASTER = re.compile(r"\bc10::(Storage|Stream|DispatchKey|Sym(Int|Float|Bool))\b")
+_PYTHON_API = re.compile(r"PyObject|Py(?!Torch)[A-Za-z]*_\w+")
+_PYBIND = re.compile(rf"py|pybind11|PYBIND11_\w+|THPVariable_\w+|{_PYTHON_API.pattern}")
 _TENSOR = "torch::stable::Tensor"
 # Torch's own conversions, with `{}` for the argument.
 _CONVERSIONS = {
@@ -97,18 +100,27 @@ def casters(unit: Unit) -> Iterator[Finding | Fact]:
                 yield manual(call.anchor, why, "Pass a tensor or a number in its place.")
     if _had_torch_casters(unit):
         for path in unit.files:
-            if place := _first_python_use(path, unit):
+            if place := _first_use(_PYBIND, path, unit):
                 yield needs_header(place, CASTERS, parts)
 
 
-def _first_python_use(path: str, unit: Unit) -> Span | None:
+@on_text()
+def python_api(unit: Unit) -> Iterator[Finding]:
+    """In a module of ops, code that calls Python's C API still needs its header."""
+    if not is_kept(unit) and _had_torch_casters(unit):
+        for path in unit.files:
+            if place := _first_use(_PYTHON_API, path, unit):
+                yield fix(at=place, includes=["<Python.h>"])
+
+
+def _first_use(pattern: re.Pattern[str], path: str, unit: Unit) -> Span | None:
     for run in unit.source(path).runs:
         for index, token in enumerate(run.tokens):
-            is_root = token.text in ("py", "pybind11") and run.text(index + 1) == "::"
-            is_api = token.text.startswith(("PYBIND11_", "THPVariable_"))
-            is_name = token.kind == "name" and run.text(index - 1) not in (".", "->", "::")
-            if is_name and (is_root or is_api or token.text in ("PyObject", "PyMODINIT_FUNC")):
-                return Span(path, token.start, token.end)
+            if token.kind == "name" and pattern.fullmatch(token.text):
+                # `py` is also a common name for a coordinate.
+                is_namespace = "::" in run.text(index + 1) or run.text(index - 1) == "namespace"
+                if token.text != "py" or is_namespace:
+                    return Span(path, token.start, token.end)
     return None
 
 

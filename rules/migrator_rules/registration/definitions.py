@@ -24,6 +24,7 @@ from migrator.api import (
 )
 from migrator_rules.registration.boundary import is_tuple
 from migrator_rules.registration.kernels import Kernel, string_in, string_leak
+from migrator_rules.registration.scalars import forwarding, private_name
 
 _SCHEMA_KEYWORDS = ("Ellipsis", "NoneType")
 
@@ -129,6 +130,7 @@ class Definition(NamedTuple):
 
     def differences(self, place: Span, unit: Unit) -> Iterator[Finding]:
         yield from string_leak(self.kernel, place, unit)
+        yield from forwarding(self.kernel, self.name, place)
         schema = self.schema
         if isinstance(schema, Inferred) and schema.is_documented and schema.parameters:
             yield change(
@@ -141,7 +143,8 @@ class Definition(NamedTuple):
         """`def(schema)`, then the joint, then `impl(name, kernel)`."""
         tags = f", {self.tags}" if self.tags else ""
         key = [KeySlot(self.schema)] if isinstance(self.schema, Inferred) else []
-        middle = f"{tags}){joint}impl({quote(self.name)}, "
+        name = private_name(self.name) if self.kernel.takes_scalar else self.name
+        middle = f"{tags}){joint}impl({quote(name)}, "
         return ["def(", self.schema, middle, *key, f"{self.kernel.box()})"]
 
 

@@ -30,6 +30,10 @@ from migrator_rules.registration.boundary import (
 _FREES_STRINGS = Release(2, 14)  # the first headers whose boxing frees a string argument
 _WRAPPERS = ("TORCH_FN", "makeFromUnboxedFunction", "wrap_pybind_function", "CppFunction")
 _BOXED_KERNELS = ("makeFallthrough", "makeFromBoxed", "makeNamedNotSupported")
+_SCALARS = {
+    "c10::Scalar": Boxed("Scalar", "stable_compat::Scalar", exact=False),
+    "std::optional<c10::Scalar>": Boxed("Scalar?", "std::optional<stable_compat::Scalar>", False),
+}
 _IN_PYTHON = (
     "Register it in Python: torch.library.Library.impl takes torch.library.fallthrough_kernel, "
     "and torch.library.register_autograd takes a backward."
@@ -53,7 +57,11 @@ class Kernel:
 
     @property
     def inputs(self) -> list[Boxed]:
-        return [boxed(param.type) for param in self.params]
+        return [_SCALARS.get(param.type.name) or boxed(param.type) for param in self.params]
+
+    @property
+    def takes_scalar(self) -> bool:
+        return any(value in _SCALARS.values() for value in self.inputs)
 
     @property
     def outputs(self) -> list[Boxed]:

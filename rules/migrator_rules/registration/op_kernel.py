@@ -2,7 +2,7 @@
 
 `TORCH_BOX` would misread an `int`, a `float` or, on Windows, a `long`. A kernel with such types, or
 one that returns a reference, goes through an adapter that converts and checks them. So does a
-lambda. A kernel with a type that cannot be boxed, such as `Scalar`, blocks the op.
+lambda. A kernel with a type that cannot be boxed, such as a struct, blocks the op.
 
 Before:
 
@@ -27,12 +27,15 @@ from migrator.api import (
     manual,
     on_call,
     on_text,
+    quote,
     replace,
     span_of,
 )
 from migrator_rules.registration.boundary import refusing
+from migrator_rules.registration.definitions import is_stamped, literal_name
 from migrator_rules.registration.dispatch_keys import library_for, meta_caveat, split_key
 from migrator_rules.registration.kernels import kernel_of, string_in, string_leak
+from migrator_rules.registration.scalars import forwarding, private_name
 
 
 @on_call("torch::Library::impl")
@@ -41,6 +44,12 @@ def op_kernel(call: Call, unit: Unit) -> Iterator[Finding]:
     name = call.args[0]
     key, argument = split_key(call.args[1:])
     kernel = kernel_of(argument, unit)
+    renamed = []
+    if kernel.takes_scalar:
+        if is_stamped(call, unit):
+            raise CannotPort("a macro registers a kernel that takes a Scalar", "Write it out.")
+        renamed = [replace(span_of(name), quote(private_name(literal_name(name))))]
+        yield from forwarding(kernel, literal_name(name), span_of(call.anchor or call))
     if not key:
         edit = replace(span_of(argument), kernel.box())
     elif call.receiver and call.receiver.bare.kind == "DECL_REF_EXPR" and _is_discarded(call):
@@ -52,7 +61,7 @@ def op_kernel(call: Call, unit: Unit) -> Iterator[Finding]:
             "Give the call a statement of its own.",
         )
     # The adapter also fits the other kernels that the same macro registers.
-    yield fix(edit, preference=kernel.needs_adapter)
+    yield fix(edit, *renamed, preference=kernel.needs_adapter)
     yield from meta_caveat(key, call)
     yield from string_leak(kernel, span_of(call.anchor or call), unit)
 

@@ -15,6 +15,9 @@ struct Crossing<stable_compat::Scalar> {
     return parts.at(0) == 0 ? stable_compat::Scalar(parts.at(2) != 0) : parts.at(2);
   }
   static Out give(const stable_compat::Scalar& number) {
+    STD_TORCH_CHECK(
+        number.isFloatingPoint() || number.isIntegral(/*includeBool=*/true),
+        "an op cannot return a complex Scalar");
     if (number.isIntegral(/*includeBool=*/false)) {
       const int64_t whole = number.toLong();
       return {1, static_cast<double>(whole / kHigh), static_cast<double>(whole % kHigh)};

@@ -13,6 +13,10 @@ struct type_caster<stable_compat::Scalar> {
     if (number.isBoolean()) {
       return bool_(number.toBool()).release();
     }
+    if (number.isComplex()) {
+      const auto parts = number.toComplexDouble();
+      return PyComplex_FromDoubles(parts.real(), parts.imag());
+    }
     return number.isFloatingPoint() ? float_(number.toDouble()).release()
                                     : int_(number.toLong()).release();
   }
