@@ -67,7 +67,10 @@ struct PythonError {}; // Python's own error indicator says what went wrong.
 using Object = std::unique_ptr<PyObject, void (*)(PyObject*)>;
 
 inline Object own(PyObject* object) {
-  return object ? Object(object, Py_DecRef) : throw PythonError();
+  if (!object) {
+    throw PythonError();
+  }
+  return Object(object, Py_DecRef);
 }
 
 inline Object import_module(const char* name) {
