@@ -53,7 +53,7 @@ def compare(
                 Difference("crash" if new.crash else "error", _ending(old), _ending(new))
             )
     elif old.error or new.error:
-        _compare_errors(old, new, rewordings, found)
+        _compare_errors(old, new, misfit, rewordings, found)
     if old.returned and new.returned and not misfit:
         _compare_facts(old, new, found)
         _compare_values(old, new, tolerance, found)
@@ -75,7 +75,7 @@ def _ending(seen: Observation) -> str:
 
 
 def _compare_errors(
-    old: Observation, new: Observation, rewordings: Rewordings, found: Comparison
+    old: Observation, new: Observation, misfit: bool, rewordings: Rewordings, found: Comparison
 ) -> None:
     old_text, new_text = core(old.error), core(new.error)
     old_alert, new_alert = alert_name(old_text), alert_name(new_text)
@@ -90,7 +90,9 @@ def _compare_errors(
         found.differences.append(changed)
     elif is_pybind_refusal(old_text):
         if new.error_type != old.error_type:
-            found.differences.append(Difference("exception type", _ending(old), _ending(new)))
+            # No caller is known to rely on the refusal of an argument that the replay made up.
+            kinds = found.forced if misfit else found.differences
+            kinds.append(Difference("exception type", old.error_type, new.error_type))
         elif old_text != new_text:
             texts = "pybind11 refuses arguments that do not fit", "they are refused in other words"
             found.forced.append(Difference("error message", *texts))
