@@ -20,6 +20,8 @@ elif os.getenv("FORCE_ZPU"):
     macros += [("WITH_ZPU", None)]
 else:
     sources += ["csrc/cpu.cpp"]
+if Version(torch.__version__) < Version("2.1.0"):
+    sources += ["csrc/old_cpu.cpp"]
 """
 HELPER = HEAD + "at::Tensor helper(const at::Tensor& x) { return x; }\n"
 BODY = """
@@ -41,6 +43,7 @@ def test_the_printed_config_ports_the_rest(tmp_path):
         "csrc/npu/helper.cpp": "#include <torch_npu/npu.h>\n" + HELPER,
         "csrc/npu/plain.cpp": HEAD + "void plain(at::Tensor x) { helper(x); }\n",
         "csrc/zpu.cpp": HELPER,
+        "csrc/old_cpu.cpp": HELPER,
     }
     root, said = harness.make_project(tmp_path, files), []
     blockers = plan(Request(root, jobs=1), said.append).blockers
@@ -48,7 +51,7 @@ def test_the_printed_config_ports_the_rest(tmp_path):
     (advice,) = {blocker.advice.partition("pyproject.toml:")[2] for blocker in blockers}
     config = tomllib.loads(re.search(r"\[tool.migrate\].*\]\n", advice, re.S)[0])["tool"]["migrate"]
     assert config == {
-        "exclude": ["csrc/npu", "csrc/zpu.cpp"],
+        "exclude": ["csrc/npu", "csrc/old_cpu.cpp", "csrc/zpu.cpp"],
         "flags": ["-UWITH_NPU", "-UWITH_ZPU"],
     }
     assert "FORCE_NPU" in advice

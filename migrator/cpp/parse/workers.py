@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import multiprocessing
 import os
+import resource
 import signal
 import sys
 import time
@@ -17,6 +18,7 @@ from migrator.core.errors import MigrateError
 
 SECONDS_PER_TASK = 600
 _MAX_FRAMES = 10_000  # a long chain of operators is a deep tree, and rules recurse on it
+_MAX_BYTES = 700 << 20  # the allocator keeps what a large parse has freed
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 
@@ -58,13 +60,19 @@ def _serve(pipe: Connection, inherited: list[Connection]) -> None:
         except EOFError:
             return
         try:
-            pipe.send(function(item))
+            _answer(pipe, function(item))
         except MigrateError as error:
-            pipe.send(error)
+            _answer(pipe, error)
         except (MemoryError, RecursionError):
-            pipe.send(Failure("it is too large or too deeply nested for the memory at hand"))
+            _answer(pipe, Failure("it is too large or too deeply nested for the memory at hand"))
         except Exception as error:
-            pipe.send(Failure(f"{type(error).__name__}: {error}"))
+            _answer(pipe, Failure(f"{type(error).__name__}: {error}"))
+
+
+def _answer(pipe: Connection, result: object) -> None:
+    """Also says whether this process has grown too large to be given another task."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, KiB elsewhere
+    pipe.send((result, peak * (1 if sys.platform == "darwin" else 1024) > _MAX_BYTES))
 
 
 class Workers:
@@ -106,14 +114,17 @@ class Workers:
     def _collect(self, worker: _Worker, answered: bool) -> Any:
         self._busy.remove(worker)
         try:
-            result = worker.pipe.recv() if answered else None
+            result, is_spent = worker.pipe.recv() if answered else (None, True)
         except (EOFError, OSError):
             worker.stop()
             return Failure("libclang crashed or ran out of memory")
         if not answered:
             worker.stop()
             return Failure(f"it took longer than the limit of {SECONDS_PER_TASK} seconds")
-        self._idle.append(worker)
+        if is_spent:
+            worker.stop()
+        else:
+            self._idle.append(worker)
         if isinstance(result, MigrateError):
             raise result
         return result

@@ -9,6 +9,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from migrator.core.errors import MigrateError
+from migrator.core.release import OLDEST, Release
 from migrator.cpp.parse.tree import Diagnostic
 from migrator.engine.reading.build_conditions import BuildBranch, BuildConditions, Mention
 from migrator.engine.reading.header_search import HeaderSearch, first_lacking
@@ -18,11 +19,16 @@ from migrator.model.project import Project
 _OUR_BACKEND = re.compile("cuda|mps|metal|darwin", re.IGNORECASE)
 # The rest of a vendor's sources tend to be plain wrappers, which lack nothing.
 _LACKING_SHARE = 1 / 3
+# Such as `Version(torch.__version__) < Version("2.1")`, with no other term beside it.
+_TORCH_BELOW = re.compile(
+    r"[\w.(]*torch[._]+version[_)]* <=? [\w.(]*['(]+(\d+)[., ]+(\d+)[\d.,' )]*", re.IGNORECASE
+)
 
 
 class Vendors:
     """A branch of a build script is a vendor's if it imports a builder that is not installed, or if
-    many of the sources that it alone lists include a header that is not."""
+    many of the sources that it alone lists include a header that is not. One for a torch without
+    the stable ABI is treated alike."""
 
     def __init__(self, project: Project, search: HeaderSearch) -> None:
         self._project, self._search = project, search
@@ -30,7 +36,10 @@ class Vendors:
 
     def why_unbuildable(self, path: str) -> Diagnostic | None:
         if branch := self._vendor_branch(self._conditions.of_source(path)):
-            text = f"only the build of {branch} compiles it, and its toolkit is not installed"
+            lack = (
+                "an older torch" if _needs_old_torch(branch) else "a toolkit that is not installed"
+            )
+            text = f"only the build of {branch} compiles it, and that needs {lack}"
             return Diagnostic(path, 0, 1, text, True, None, is_vendors=True)
         return None
 
@@ -46,6 +55,9 @@ class Vendors:
     def _branches(self) -> set[BuildBranch]:
         builders = (x for x in self._conditions.mentions if x.is_builder and x.branches)
         found = {x.branches[-1] for x in builders if not self._can_import(x.text)}
+        found.update(
+            x for m in self._conditions.mentions for x in m.branches if _needs_old_torch(x)
+        )
         listed: dict[BuildBranch, list[str]] = defaultdict(list)
         for path in self._project.sources if self._project.build.scripts else ():
             branches = {x.branches[-1:] for x in self._conditions.of_source(path)}
@@ -68,3 +80,8 @@ class Vendors:
         except MigrateError:
             return False
         return error is not None and not is_legacy_header(error.missing_header)
+
+
+def _needs_old_torch(branch: BuildBranch) -> bool:
+    found = _TORCH_BELOW.fullmatch(branch.test)
+    return found is not None and Release(int(found[1]), int(found[2])) < OLDEST
