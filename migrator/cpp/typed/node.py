@@ -188,7 +188,7 @@ class Node:
     @lazy
     def params(self) -> list[Node]:
         """A function's parameters."""
-        found = [Node(self.tree, each, self) for each in self.cursor.get_arguments()]
+        found = [Node(self.tree, cursor, self) for cursor in self.cursor.get_arguments()]
         return found or [child for child in self.children if child.kind == "PARM_DECL"]
 
     @property

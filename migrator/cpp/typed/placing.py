@@ -127,6 +127,6 @@ def operand(node: Node, site: Site, first: int, last: int, level: int) -> Span |
     binds = PRECEDENCE.get(call.operator, UNARY + 1) if len(call.operands) == 2 else UNARY + 1
     names = {token.text for token in site.run.tokens[first : last + 1]}
     define = node.tree.source(site.path).directive_at(span.start)
-    macros = {each.macro for path in node.tree.texts for each in node.tree.source(path).macros}
+    macros = {line.macro for path in node.tree.texts for line in node.tree.source(path).macros}
     from_macro = names & (macros | set(define.params if define else ()))
     return span if from_macro and binds > level else None

@@ -62,7 +62,9 @@ def catch_clause(statement: Node, unit: Unit) -> Iterator[Finding]:
     caught = [_caught_type(handler) for handler in handlers]
     meant = next((at for at, name in enumerate(caught) if name in _CATCHES_TORCH_ERRORS), None)
     swallowing = [
-        each for each, name in zip(handlers[:meant], caught, strict=False) if name in _NEWLY_CATCHES
+        handler
+        for handler, name in zip(handlers[:meant], caught, strict=False)
+        if name in _NEWLY_CATCHES
     ]
     asks_type = meant is not None and any(map(_casts_to_standard_error, handlers[meant].walk()))
     is_affected = (swallowing or asks_type) and _may_throw_torch_error(body, unit, set())

@@ -55,7 +55,7 @@ def comparison_check(macro: Macro, unit: Unit) -> Iterator[Finding]:
         *braces_before_else(whole, unit),
         helpers=["debug_check"] * is_debug,
     )
-    yield from (change(macro, each.text) for each in first_changes + second_changes)
+    yield from (change(macro, finding.text) for finding in first_changes + second_changes)
     yield change(macro, "a failed TORCH_DCHECK raises where it aborted" if is_debug else PREFIX)
 
 

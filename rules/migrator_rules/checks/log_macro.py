@@ -35,7 +35,7 @@ def _is_from_c10(macro: Macro, unit: Unit) -> bool:
     if unit.is_active(place) and not macro.define:
         return unit.tree.is_legacy(unit.tree.macro_home(place.path, place.start))
     # No parse expands this use, so its arguments and the includes have to tell.
-    headers = (each.header for path in unit.files for each in unit.source(path).includes)
+    headers = (include.header for path in unit.files for include in unit.source(path).includes)
     if any(
         _OTHER_LOGGER.search(name)
         and not is_legacy_header(name)

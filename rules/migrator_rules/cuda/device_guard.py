@@ -30,7 +30,7 @@ def device_guard(call: Call, unit: Unit) -> Iterator[Finding]:
     variable = call.node.outermost.parent
     if not variable or variable.kind != "VAR_DECL" or len(call.args) != 1 or not call.brackets:
         return
-    spelled = next((each for each in variable.children if each.kind == "TYPE_REF"), None)
+    spelled = next((child for child in variable.children if child.kind == "TYPE_REF"), None)
     tensor = _tensor_of(call.args[0])
     if spelled and spelled.span and tensor and _is_on_cuda(tensor, variable, unit):
         if not _is_used(variable) and not unit.source(spelled.span.path).directive_at(
@@ -58,7 +58,7 @@ def _is_on_cuda(tensor: Node, guard: Node, unit: Unit) -> bool:
     if variable is None or not definedness(unit).keeps_its_value(variable):
         return False
     tested = (_tested_for_cuda(truth) for truth in known_truths(guard))
-    is_checked = any(each and each.bare.declaration == variable for each in tested)
+    is_checked = any(operand and operand.bare.declaration == variable for operand in tested)
     return is_checked or _decides_dispatch(variable, guard.function, unit)
 
 
@@ -74,7 +74,7 @@ def _decides_dispatch(variable: Node, function: Node | None, unit: Unit) -> bool
     """Whether it is the only tensor of a function that nothing uses but a CUDA registration."""
     if function is None or function.cursor.linkage.name == "EXTERNAL":
         return False
-    if [each for each in function.params if "at::Tensor" in each.type.name] != [variable]:
+    if [param for param in function.params if "at::Tensor" in param.type.name] != [variable]:
         return False
     blocks = unit.macros_of(unit.path, "TORCH_LIBRARY_IMPL")
     bodies = [x.body for x in blocks if x.body and len(x.args) > 1 and x.args[1].text == "CUDA"]

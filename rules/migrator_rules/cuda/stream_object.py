@@ -95,7 +95,7 @@ def _needs_object(stream: Node) -> bool:
 
 def _is_auto(variable: Node) -> bool:
     return variable.kind == "VAR_DECL" and not any(
-        each.kind == "TYPE_REF" for each in variable.children
+        child.kind == "TYPE_REF" for child in variable.children
     )
 
 

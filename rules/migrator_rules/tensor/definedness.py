@@ -54,7 +54,7 @@ class Definedness:
     def _note(self, call: Call) -> None:
         if call.name in _CHANGES_OPERANDS:
             self._changed.update(
-                _variable_key(each) for each in call.operands if _holds_tensors(each)
+                _variable_key(operand) for operand in call.operands if _holds_tensors(operand)
             )
         if call.qualified in _SHOWS_UNDEFINED:
             for operand in call.operands:

@@ -30,7 +30,7 @@ def is_device_index(value: Node) -> bool:
 
 @on_call()
 def device_index(call: Call, unit: Unit) -> Iterator[Finding]:
-    if call.callee.in_project:
+    if call.callee.in_project and any(x.type.kind == "SCHAR" for x in call.callee.params):
         for argument, parameter in zip(call.args, call.callee.params, strict=False):
             is_narrow = (
                 parameter.type.kind == "SCHAR" and "DeviceIndex" not in parameter.type.spelling

@@ -39,7 +39,7 @@ def forward_declaration(unit: Unit) -> Iterator[Finding]:
             if token.text != "namespace" or run.text(index + 1) not in ("at", "c10", "torch"):
                 continue
             close = run.partner.get(index + 2, index)
-            body = " ".join(each.text for each in run.tokens[index + 3 : close])
+            body = " ".join(word.text for word in run.tokens[index + 3 : close])
             names = ["".join(found) for found in _DECLARATION.findall(body)]
             if names and not _DECLARATION.sub("", body).strip() and set(names) <= set(renames()):
                 end = run.tokens[close + (run.text(close + 1) == ";")].end

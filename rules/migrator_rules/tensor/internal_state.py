@@ -57,9 +57,16 @@ def has_storage(call: Call, unit: Unit) -> Iterator[Finding]:
 
 @on_call("at::TensorBase::is_alias_of")
 def is_alias_of(call: Call, unit: Unit) -> Iterator[Finding]:
-    one, other = (f"stable_compat::Storage({each})" for each in call.operands)
+    one, other = (f"stable_compat::Storage({tensor})" for tensor in call.operands)
     yield fix(replace(call, f"{one}.is_alias_of({other})"))
     yield change(call, _ALIASING)
+
+
+@on_name("Storage")
+def storage_type(name: Name, unit: Unit) -> Iterator[Finding]:
+    edit = respell(name, len(name.parts), "stable_compat::Storage", unit)
+    if edit and unit.language != "objective-c++":
+        yield fix(edit)
 
 
 @on_call("at::TensorBase::storage")

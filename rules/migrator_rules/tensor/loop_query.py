@@ -90,7 +90,7 @@ def _movable(loop: Node, span: Span, unit: Unit) -> _Uses:
     asked = [query for query, place in uses if condition and condition.covers(place)]
 
     def cannot_newly_throw(query: _Query) -> bool:
-        has_dim = any(each.tensor == query.tensor and each.dim >= query.dim for each in asked)
+        has_dim = any(first.tensor == query.tensor and first.dim >= query.dim for first in asked)
         if query.method == "stride":
             return has_dim and (query in asked or _has_strides(query.tensor, loop))
         return has_dim or query.dim == _NO_DIM
@@ -100,8 +100,8 @@ def _movable(loop: Node, span: Span, unit: Unit) -> _Uses:
 
 def _has_strides(tensor: str, loop: Node) -> bool:
     """Some sparse tensors have sizes and no strides, but they have no data pointer either."""
-    declarations = (each for each in earlier_statements(loop) if each.kind == "DECL_STMT")
-    values = (variable.initializer for each in declarations for variable in each.children)
+    declarations = (node for node in earlier_statements(loop) if node.kind == "DECL_STMT")
+    values = (variable.initializer for node in declarations for variable in node.children)
     calls = (value.bare.call for value in values if value)
     return any(
         call.name.endswith(("data_ptr", "accessor")) and call.receiver.bare.name == tensor
@@ -152,8 +152,8 @@ def _is_plain_library_call(call: Call) -> bool:
     """A function of numbers or of a plain class, which has no way back into the project."""
     types = [operand.type for operand in call.operands]
     return all(
-        each.is_integer or each.is_floating or each.is_bool or _PLAIN_CLASS.fullmatch(each.name)
-        for each in types
+        kind.is_integer or kind.is_floating or kind.is_bool or _PLAIN_CLASS.fullmatch(kind.name)
+        for kind in types
     )
 
 
@@ -178,7 +178,7 @@ def _can_precede(loop: Node, span: Span, unit: Unit) -> bool:
     is_template = function.cursor.specialized_template is not None
     if source.directive_at(span.start) or (is_template and span.path != unit.path):
         return False
-    if any(block.span.start < each.start < block.span.end for each in source.conditions):
+    if any(block.span.start < test.start < block.span.end for test in source.conditions):
         return False
     if any(node.kind == "LABEL_STMT" for node in function.walk()) or _has_case_label(block):
         return False
@@ -208,8 +208,8 @@ def _prefix(statement: Node, unit: Unit) -> str:
     if run.text(index - 1) not in ("{", "}", ";"):
         return "macro"
     gap = run.tokens[index - 1].end
-    lines = (each for each in source.directives if gap <= each.start < place.start)
-    return "".join(source.text[each.start : each.end] for each in lines)
+    lines = (line for line in source.directives if gap <= line.start < place.start)
+    return "".join(source.text[line.start : line.end] for line in lines)
 
 
 def _condition(loop: Span, unit: Unit) -> Span | None:
@@ -229,8 +229,8 @@ def _free_name(query: _Query, loop: Node, unit: Unit) -> str:
     name = f"{query.tensor.rstrip('_')}_{query.method}"
     name += "" if query.dim == _NO_DIM else f"_{query.dim}"
     siblings = loop.parent.children if loop.parent else [loop]
-    earlier = (each for each in siblings[: siblings.index(loop)] if each.kind == "FOR_STMT")
-    texts = (re.sub(r"\s", "", each.text) for each in earlier if each.span)
+    earlier = (node for node in siblings[: siblings.index(loop)] if node.kind == "FOR_STMT")
+    texts = (re.sub(r"\s", "", node.text) for node in earlier if node.span)
     if count := sum(str(query) in text for text in texts):
         name += f"_loop{count + 1}"
     while any(name in unit.source(path).names for path in unit.files):

@@ -98,12 +98,12 @@ def _as_defined(place: Span, name: str, unit: Unit) -> list[Edit]:
         return [replace(Span(place.path, test.start, place.end), f"#if {int(is_true)}")]
     asked = re.compile(rf"defined\s*(\(\s*{name}\s*\)|{name}\b)")
     found = asked.finditer(source.text, test.start, test.end)
-    return [replace(Span(place.path, *each.span()), "1") for each in found]
+    return [replace(Span(place.path, *match.span()), "1") for match in found]
 
 
 def _fallback(source: Source, place: Span, name: str) -> Span | None:
     """The whole of `#ifndef NAME`, `#define NAME ...`, `#endif`, if nothing else stands in it."""
-    lines = [each for each in source.directives if each.end >= place.end][:3]
+    lines = [line for line in source.directives if line.end >= place.end][:3]
     if len(lines) < 3 or (lines[1].macro, lines[2].name) != (name, "endif"):
         return None
     test = lines[0].name + "".join(x.text for x in lines[0].run.tokens if x.text not in "()")

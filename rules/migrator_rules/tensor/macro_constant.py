@@ -36,7 +36,7 @@ def macro_constant(name: Name, unit: Unit) -> Iterator[Finding]:
         return
     constants = {old: new[-1] for old, new in renames().items() if old.startswith("k")}
     given = _arguments(unit, define.macro, define.params.index(param))
-    if all("k" * is_pasted + each in constants for each in given):
+    if all("k" * is_pasted + word in constants for word in given):
         lines = "".join(f"constexpr auto {old} = {new};\n" for old, new in constants.items())
         code = f"// For macros that put a name together.\nnamespace {_HELPER} {{\n{lines}}}"
         edit = replace(name.prefix(1), f"stable_compat::{_HELPER}")
@@ -45,7 +45,7 @@ def macro_constant(name: Name, unit: Unit) -> Iterator[Finding]:
 
 def _arguments(unit: Unit, macro: str, position: int) -> Iterator[str]:
     """What the macro is given there, less what other macros only hand on."""
-    for use in (each for path in unit.files for each in unit.macros_of(path, macro)):
+    for use in (found for path in unit.files for found in unit.macros_of(path, macro)):
         for argument in use.args[position : position + 1]:
             if not use.define or argument.text not in use.define.params:
                 yield argument.text

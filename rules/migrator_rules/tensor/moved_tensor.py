@@ -69,7 +69,7 @@ def moved_by_algorithm(call: Call, unit: Unit) -> Iterator[Finding]:
     if user and user.call and user.call.name == "erase":
         return
     calls = (node.call for node in call.args[0].walk() if node.call)
-    source = next((each for each in calls if each.name in ("begin", "end")), None)
+    source = next((inner for inner in calls if inner.name in ("begin", "end")), None)
     items = source.receiver if source else None
     is_kept = call.name == "make_move_iterator" and not (user and user.call)
     if (

@@ -6,7 +6,7 @@ from migrator.api import Call, Finding, Name, Release, Unit, manual, offered, ta
 
 
 def first_release_with(name: str) -> Release | None:
-    return next((each for each in tabled_releases() if offered(each).has(name)), None)
+    return next((release for release in tabled_releases() if offered(release).has(name)), None)
 
 
 def needs_newer_target(place: Call | Name, what: str, name: str, unit: Unit) -> Finding:

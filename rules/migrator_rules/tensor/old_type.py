@@ -52,7 +52,7 @@ def to_string(call: Call, unit: Unit) -> Iterator[Finding]:
 
 @on_call("at::DeprecatedTypeProperties::*")
 def type_query(call: Call, unit: Unit) -> Iterator[Finding]:
-    tensors = [tensor_of_type(each) for each in call.operands]
+    tensors = [tensor_of_type(operand) for operand in call.operands]
     if not tensors or None in tensors:
         return
     if call.name in _METHODS:

@@ -35,7 +35,7 @@ def query(call: Call, unit: Unit) -> Iterator[Finding]:
         yield fix(replace(call, _ROWS["rewritten"][key].format(call.receiver)))
     elif call.name in _ROWS["device-tests"] and key.startswith(("Tensor::", "Device::")):
         yield fix(replace(call, _device_test(call, is_tensor=key.startswith("Tensor::"))))
-    elif any(fnmatchcase(key, each) for each in _ROWS["same"]) and not _takes_a_name(call):
+    elif any(fnmatchcase(key, row) for row in _ROWS["same"]) and not _takes_a_name(call):
         yield keep(call)
 
 
@@ -112,11 +112,11 @@ def is_contiguous(call: Call, unit: Unit) -> Iterator[Finding]:
 @on_call("c10::operator==", "c10::operator!=", "caffe2::operator==", "caffe2::operator!=")
 def comparison(call: Call, unit: Unit) -> Iterator[Finding]:
     left, right = call.operands
-    kinds = [each.written.type.template for each in call.operands]
+    kinds = [operand.written.type.template for operand in call.operands]
     if "c10::ArrayRef" in kinds:  # the stable one has no operators before torch 2.14
         left, right = (left, right) if kinds[0] == "c10::ArrayRef" else (right, left)
         negation = "!" if unit.text(span_of(call.anchor or call)) == "!=" else ""
-        if any(each.span and varies_in_type(each, each.span, unit) for each in (left, right)):
+        if any(side.span and varies_in_type(side, side.span, unit) for side in (left, right)):
             operands = ", ".join(map(str, call.operands))
             yield fix(replace(call, f"{negation}stable_compat::are_equal({operands})"))
         else:

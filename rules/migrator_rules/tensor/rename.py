@@ -43,7 +43,7 @@ def rename(name: Name, unit: Unit) -> Iterator[Finding]:
     if not count or name.before in ("using namespace", "namespace alias"):
         return
     *natives, last = renames()["::".join(name.parts[1:count])]
-    new = next((each for each in natives if unit.surface.has(each)), last)
+    new = next((native for native in natives if unit.surface.has(native)), last)
     if edit := respell(name, count, new, unit):
         yield fix(edit)
 

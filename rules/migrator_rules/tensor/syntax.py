@@ -24,7 +24,7 @@ def earlier_statements(node: Node) -> Iterator[Node]:
     for inner in (node, *node.ancestors()):
         block = inner.parent
         if block and block.kind == "COMPOUND_STMT":
-            if not any(each.kind in _LABELS for each in block.children):
+            if not any(child.kind in _LABELS for child in block.children):
                 yield from block.children[: block.children.index(inner)]
 
 

@@ -49,8 +49,9 @@ def undefined_tensor(call: Call, unit: Unit) -> Iterator[Finding]:
 @on_call()
 def passed_to_another_source(call: Call, unit: Unit) -> Iterator[Finding]:
     callee = call.callee
-    if callee.in_project and callee.kind == "FUNCTION_DECL" and callee.definition is None:
-        if any(each.type.is_tensor and may_be_undefined(each, unit) for each in call.args):
+    takes_tensor = callee.in_project and any(x.type.is_tensor for x in callee.params)
+    if takes_tensor and callee.kind == "FUNCTION_DECL" and callee.definition is None:
+        if any(arg.type.is_tensor and may_be_undefined(arg, unit) for arg in call.args):
             yield change(
                 call,
                 "if a function in another source gets an undefined tensor and never tests "

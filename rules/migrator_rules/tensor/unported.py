@@ -60,7 +60,7 @@ def _cause(call: Call, unit: Unit) -> str:
                 return (
                     f"argument {position}{named} is of type `{unstable}`, which has no stable form"
                 )
-    overload = ", ".join(each.type.name for each in parameters[: len(call.args)])
+    overload = ", ".join(param.type.name for param in parameters[: len(call.args)])
     header = unit.tree.torch_header(call.callee.file)
     return f"the form that takes ({overload}) is declared in <{header}>, outside the stable ABI"
 
@@ -103,8 +103,8 @@ def _is_in_autograd_function(call: Call) -> bool:
     members = (
         method.owner.children if method and method.owner and method.kind == "CXX_METHOD" else []
     )
-    bases = (each.type for each in members if each.kind == "CXX_BASE_SPECIFIER")
-    return any(each.template == "torch::autograd::Function" for each in bases)
+    bases = (member.type for member in members if member.kind == "CXX_BASE_SPECIFIER")
+    return any(base.template == "torch::autograd::Function" for base in bases)
 
 
 @on_macro("AT_*", "TORCH_*", "C10_*", "CAFFE_*", "THC*", "PYBIND11_*", fallback=True)

@@ -50,7 +50,7 @@ def untyped(unit: Unit) -> Iterator[Finding]:
                 if token.text not in suspects or run.text(index - 1) in (".", "->", "::"):
                     continue
                 place = Span(path, token.start, token.end)
-                unseen = any(each.covers(place) for each in (*coverage.inactive, *coverage.broken))
+                unseen = any(gap.covers(place) for gap in (*coverage.inactive, *coverage.broken))
                 use = _untyped_use(run, index, path, unit, operators=unseen and run is source.code)
                 if use and _is_in_device_function(run, index):
                     continue
@@ -88,7 +88,7 @@ def _untyped_use(run: Run, index: int, path: str, unit: Unit, *, operators: bool
             if method.text in _legacy_methods(unit.torch_include):
                 return f"{name}{after}{method.text}"
     place = Span(path, run.tokens[index].start, run.tokens[index].end)
-    inactive = any(each.covers(place) for each in unit.coverage.inactive)
+    inactive = any(gap.covers(place) for gap in unit.coverage.inactive)
     return f"{name} {after}" if operators and inactive and after in _ARITHMETIC else ""
 
 

@@ -16,6 +16,9 @@ class CUDAGuard {
     set_index(device.index());
   }
 
+  void reset_device(torch::stable::Device device) { set_device(device); }
+  void reset() { guard_.reset(); }
+
   void set_index(torch::stable::DeviceIndex index) {
     if (guard_) {
       guard_->set_index(index);
