@@ -21,7 +21,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from migrator.api import Call, Finding, Node, Span, Unit, fix, on_node, replace
+from migrator.api import FUNCTIONS, Call, Finding, Node, Span, Unit, fix, on_node, replace
 from migrator_rules.tensor.syntax import LOOPS, earlier_statements
 
 _ASKS = re.compile(r"\.(size|stride|numel|dim)\(")
@@ -76,12 +76,21 @@ def _other_copies(loop: Node, unit: Unit) -> Iterator[Node]:
     function = loop.function
     if function is None:
         return
-    instances = [
-        root for root in unit.functions[len(unit.roots) :] if root.anchor == function.anchor
-    ]
-    for instance in instances or [function]:
+    is_instance = function.cursor.specialized_template is not None
+    for instance in _instances(function, unit) if is_instance else [function]:
         loops = (node for node in instance.walk() if node.kind == "FOR_STMT")
         yield from (other for other in loops if other != loop and other.anchor == loop.anchor)
+
+
+def _instances(function: Node, unit: Unit) -> Iterator[Node]:
+    """Every instantiation of the template that the function comes from."""
+    pending = list(unit.functions)
+    while pending:
+        node = pending.pop()
+        if node.kind not in FUNCTIONS:
+            pending += node.children
+        elif node.anchor == function.anchor and node.cursor.specialized_template is not None:
+            yield node
 
 
 def _movable(loop: Node, span: Span, unit: Unit) -> _Uses:
