@@ -20,11 +20,11 @@ def read_all(paths: Sequence[str], text_of: _Lookup, module_of: _Lookup) -> list
         if any(mark in text for mark in MARKS):
             found += _read_once(path, text, module_of(path) if "PYBIND11_MODULE" in text else "")
     followed: set[Handover] = set()
-    for each in found:
-        if isinstance(each, Handover) and each not in followed:
-            followed.add(each)
-            found += _follow(each, paths, text_of, module_of)
-    return list(dict.fromkeys(each for each in found if isinstance(each, Registration)))
+    for item in found:
+        if isinstance(item, Handover) and item not in followed:
+            followed.add(item)
+            found += _follow(item, paths, text_of, module_of)
+    return list(dict.fromkeys(item for item in found if isinstance(item, Registration)))
 
 
 @lru_cache(maxsize=4096)
@@ -42,7 +42,7 @@ def _follow(
         if call.function in text_of(path) and module_of(path) in ("", module_of(call.block.path))
         for body in _definitions(call.function, text_of(path))
     ]
-    bodies = [each for each in bodies if each[0] == call.block.path] or bodies
+    bodies = [body for body in bodies if body[0] == call.block.path] or bodies
     if len(bodies) > 1 and call.block.macro.endswith("_IMPL"):
         return  # namesakes may each serve another backend
     for path, run, opener, handle in bodies:

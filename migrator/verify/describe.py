@@ -17,13 +17,13 @@ from migrator.core.request import BACKENDS, Request
 from migrator.engine.pipeline import plan
 from migrator.model.project import Project
 from migrator.verify import scratch
-from migrator.verify.trees import Tree
+from migrator.verify.trees import Revision
 
 _PIN = re.compile(rb"TORCH_TARGET_VERSION\W+(0x[0-9a-fA-F]{15,16})")
 
 
 def describe(
-    request: Request, before: Tree, after: Tree, work: Path, say: Callable[[str], None]
+    request: Request, before: Revision, after: Revision, work: Path, say: Callable[[str], None]
 ) -> Outcome:
     say("working out the reason for each edit")
     sources = scratch.fresh(work / "sources")
@@ -45,7 +45,8 @@ def describe(
     return Outcome(
         after.folder,
         changes,
-        tuple(each for each in planned.messages if by_tool and not each.blocks) + left.blockers,
+        tuple(message for message in planned.messages if by_tool and not message.blocks)
+        + left.blockers,
         moved + tuple(each for each in left.ops if each.state is State.BLOCKED),
         _floors(changes, moved, planned.floors if by_tool else ()),
     )
@@ -72,8 +73,10 @@ def _moved_ops(old: Project, new: Project) -> Iterator[OpStatus]:
 def _same_port(request: Request, moved: tuple[OpStatus, ...], *, whole: bool) -> Request:
     if whole:
         return request._replace(ops=(), backends=BACKENDS)
-    backends = tuple(name for name in BACKENDS if any(each.backend == name for each in moved))
-    return request._replace(ops=tuple({each.op for each in moved}), backends=backends or BACKENDS)
+    backends = tuple(name for name in BACKENDS if any(status.backend == name for status in moved))
+    return request._replace(
+        ops=tuple({status.op for status in moved}), backends=backends or BACKENDS
+    )
 
 
 def _floors(
@@ -86,7 +89,7 @@ def _floors(
         return planned
     return tuple(
         Floor(backend, max(pins) if backend == "mps" else min(pins), "the pin in the ported files")
-        for backend in sorted({each.backend for each in moved})
+        for backend in sorted({status.backend for status in moved})
     )
 
 

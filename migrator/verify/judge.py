@@ -50,7 +50,7 @@ class Judge:
 
     def _result(self, op: str, backend: str, indices: list[int]) -> OpResult:
         whole = self._compare_registration(op, backend)
-        if any(each.aspect == "registration" for each in whole.differences):
+        if any(difference.aspect == "registration" for difference in whole.differences):
             return OpResult(op, backend, Verdict.DIFFERENT, 0, tuple(whole.differences))
         timings = [index for index in indices if self.cases[index].variant.mode is Mode.TIMING]
         checks = [index for index in indices if index not in timings]
@@ -138,7 +138,7 @@ class Judge:
 
     def _look_for_alert(self, name: str, case: Case, found: Comparison) -> None:
         def among(alerts: Alerts) -> bool:
-            return any(name == each and case.call.device in (on, "any") for each, on in alerts)
+            return any(name == alert and case.call.device in (on, "any") for alert, on in alerts)
 
         before = f"a direct call of the op alerts for {name}"
         if among(self._alerts_in_replay) or among(self._alerts_in_tests):

@@ -55,11 +55,13 @@ class Observation:
         The first repeat ran with other bytes in fresh memory, which shows what was never set.
         """
         self.is_unsettled = any(map(self.differs_from, repeats[1:]))
-        if any((each.facts, each.error) != (self.facts, self.error) for each in repeats):
+        if any((repeat.facts, repeat.error) != (self.facts, self.error) for repeat in repeats):
             self.skipped = "the old build does not repeat its own result"
             return
         for slot, tensor in self.tensors.items():
-            spread = torch.stack([distance(tensor, each.tensors[slot]) for each in repeats]).amax(0)
+            spread = torch.stack(
+                [distance(tensor, repeat.tensors[slot]) for repeat in repeats]
+            ).amax(0)
             wild = spread > rounding_limit(tensor.dtype)
             if wild.any():
                 self.unrepeatable[slot] = wild

@@ -20,7 +20,7 @@ from migrator.verify.audit import audit
 from migrator.verify.build import Build, BuildError, log_tail, python
 from migrator.verify.job import Inventory
 from migrator.verify.recording import Recording
-from migrator.verify.trees import Tree
+from migrator.verify.trees import Revision
 from migrator.verify.unbuilt import devices_with_sources, unbuilt_kernels
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Options:
-    before: Tree
-    after: Tree
+    before: Revision
+    after: Revision
     work: Path
     build: str | None = None
     run: str | None = None
@@ -182,7 +182,7 @@ class Session:
         judge = Judge(cases, old, new, tolerance, scripts, self._alerts_from_python, again)
         project = Project(Request(self.old.tree))
         self.ops = list(judge.results(set(unbuilt_kernels(project, old.inventory))))
-        ran = {each.backend.split()[-1] for each in self.ops if each.cases}
+        ran = {known.backend.split()[-1] for known in self.ops if known.cases}
         for device in sorted(devices_with_sources(project) - ran):
             self.notes.append(f"nothing ran on {device}, so that code is not verified")
         for number, interpreter in enumerate(self.options.pythons):

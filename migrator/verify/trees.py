@@ -20,7 +20,7 @@ _SUBMODULE_MODE = "160000"
 
 
 @dataclass(frozen=True)
-class Tree:
+class Revision:
     """The folder as it is, or as it was at `commit`."""
 
     label: str
@@ -35,15 +35,18 @@ class Tree:
             _copy(self.folder, _sources(self.folder), destination)
 
 
-def choose(root: Path, base: str | None, out: Path | None) -> tuple[Tree, Tree]:
+Tree = Revision  # its name in the first release
+
+
+def choose(root: Path, base: str | None, out: Path | None) -> tuple[Revision, Revision]:
     """Before and after. With no `base`: the project and its `out` copy, else git's history."""
-    after = Tree("the working tree", root)
+    after = Revision("the working tree", root)
     if base is None and out is not None:
         if not out.is_dir():
             raise MigrateError(f"there is no ported copy in {out}; port first, or pass --base")
-        return Tree(_shown(root), root), Tree(_shown(out), out)
+        return Revision(_shown(root), root), Revision(_shown(out), out)
     if base is not None and Path(base).is_dir():
-        return Tree(base, Path(base).resolve()), Tree(_shown(root), root)
+        return Revision(base, Path(base).resolve()), Revision(_shown(root), root)
     if not in_repository(root) or not succeeds(root, "rev-parse", "--verify", "HEAD"):
         wrong = f"{base} is not a folder, and " if base else ""
         raise MigrateError(
@@ -55,7 +58,7 @@ def choose(root: Path, base: str | None, out: Path | None) -> tuple[Tree, Tree]:
         found = git(root, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
     except MigrateError:
         raise MigrateError(f"--base {base} is neither a folder nor a commit in git") from None
-    return Tree(base, root, found.strip()), after
+    return Revision(base, root, found.strip()), after
 
 
 def _shown(folder: Path) -> str:

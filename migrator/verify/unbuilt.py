@@ -16,17 +16,23 @@ def unbuilt_kernels(project: Project, built: Inventory) -> Iterator[tuple[str, s
     """Ops and backends. C++ functions are counted, as their source does not name a module."""
     registrations = project.registrations
     functions = Counter(name.rpartition(".")[2] for name in built.backends if "::" not in name)
-    functions.subtract(each.name for each in registrations if each.kind == "pybind")
+    functions.subtract(
+        registration.name for registration in registrations if registration.kind == "pybind"
+    )
     kernels = {
         (op.partition(".")[0], backend.split()[-1])
         for op, backends in built.backends.items()
         for backend in backends
     }
-    for each in registrations:
-        is_pybind = each.kind == "pybind"
-        is_built = functions[each.name] >= 0 if is_pybind else (each.op, each.backend) in kernels
-        if each.backend != "any" and not is_built:
-            yield each.op, each.backend
+    for registration in registrations:
+        is_pybind = registration.kind == "pybind"
+        is_built = (
+            functions[registration.name] >= 0
+            if is_pybind
+            else (registration.op, registration.backend) in kernels
+        )
+        if registration.backend != "any" and not is_built:
+            yield registration.op, registration.backend
 
 
 def devices_with_sources(project: Project) -> set[str]:

@@ -3,13 +3,13 @@ from pathlib import Path
 
 from migrator.output.commit.git import git
 from migrator.verify.session import Options, Session
-from migrator.verify.trees import Tree
+from migrator.verify.trees import Revision
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def verify(before, after, work, **options):
-    trees = Tree("before", before), Tree("after", after)
+    trees = Revision("before", before), Revision("after", after)
     return Session(Options(*trees, work, **options), print).verify()
 
 

@@ -118,3 +118,9 @@ def test_a_schema_may_gain_only_a_write_mark_or_the_determinism_flag(new, serves
 def test_the_numbers_of_inferred_results_are_no_difference():
     inferred = "ns::f(Tensor _0) -> (Tensor _0, int _1)"
     assert without_result_names(inferred) == "ns::f(Tensor _0) -> (Tensor, int)"
+
+
+@pytest.mark.parametrize(("misfit", "verdict"), [(False, "different"), (True, "forced")])
+def test_a_lost_type_error_fails_only_a_call_that_was_made(judged, misfit, verdict):
+    refusal = raising("f(): incompatible function arguments. Supported: ...", "TypeError")
+    assert judged(refusal, raising("f() Expected a value of type 'Tensor'"), misfit) == verdict

@@ -49,7 +49,7 @@ def test_links_work_in_the_copy_and_do_not_lead_back_into_the_project(tmp_path):
     write(tmp_path, {"project/a.h": "inside", "shared.h": "outside"})
     (tmp_path / "project/in.h").symlink_to(tmp_path / "project/a.h")
     (tmp_path / "project/out.h").symlink_to("../shared.h")
-    files = copied(trees.Tree("", tmp_path / "project"), tmp_path / "deep/copy")
+    files = copied(trees.Revision("", tmp_path / "project"), tmp_path / "deep/copy")
     assert files == {"a.h": "inside", "in.h": "inside", "out.h": "outside"}
     assert (tmp_path / "deep/copy/in.h").resolve() == tmp_path / "deep/copy/a.h"
 

@@ -68,7 +68,7 @@ def _load(library: Path, watcher: Watcher, found: Inventory) -> None:
 
 
 def _module_name(library: Path) -> str | None:
-    suffix = next((each for each in EXTENSION_SUFFIXES if library.name.endswith(each)), None)
+    suffix = next((ending for ending in EXTENSION_SUFFIXES if library.name.endswith(ending)), None)
     roots = [root for root in sys.path if root and library.is_relative_to(root)]
     if not suffix or not roots:
         return None

@@ -93,7 +93,7 @@ class Interceptor(Watcher):
 
         if isinstance(op, torch._ops.OpOverloadPacket):
             name = op._qualified_op_name
-            if not any(each.partition(".")[0] == name for each in self.ops):
+            if not any(known.partition(".")[0] == name for known in self.ops):
                 return None
             overloads = op.overloads()
             if len(overloads) > 1:
@@ -138,7 +138,7 @@ class Recorder(Interceptor):
         def sample(error: Exception | None = None) -> Call | None:
             if step.lost:
                 return None
-            call = self._sampler.sample(target, function, *step.arguments, error)
+            call: Call | None = self._sampler.sample(target, function, *step.arguments, error)
             return call and replace(call, setup=step.setup())
 
         kept = sample()

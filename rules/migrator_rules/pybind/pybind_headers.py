@@ -98,7 +98,9 @@ def _with_include(text: str, name: str, use: re.Pattern[str]) -> str:
     source = lex(text)
     if any(include.header == name for include in source.includes):
         return text
-    bringers = [each for each in source.includes if TORCH_PYTHON_HEADER.fullmatch(each.header)]
+    bringers = [
+        include for include in source.includes if TORCH_PYTHON_HEADER.fullmatch(include.header)
+    ]
     first_use = _first_use(source, use)
     earlier = [include for include in bringers if include.start < first_use]
     unconditional = [include for include in earlier if include.depth == 0]
@@ -120,7 +122,7 @@ def _place_for(source: Source, first_use: int) -> int:
     If all that it does with Python stands under one `#if`, the include goes there too.
     """
     code = source.code
-    branches = [each for each in source.branches_at(first_use) if not source.is_guard(each)]
+    branches = [branch for branch in source.branches_at(first_use) if not source.is_guard(branch)]
     if branches:
         start, end = branches[0].start, branches[0].end
         later = (token.text for token in code.tokens if token.start > end)
@@ -128,7 +130,11 @@ def _place_for(source: Source, first_use: int) -> int:
         if is_only_use and code.balanced(0, code.index_at(start)):
             return source.line_end(start)
     first_code = code.tokens[0].start if code.tokens else len(source.text)
-    leading = [each for each in source.directives if each.start < first_code and each.depth <= 0]
-    openers = [each for each in leading if each.header or each.is_pragma_once]
+    leading = [
+        directive
+        for directive in source.directives
+        if directive.start < first_code and directive.depth <= 0
+    ]
+    openers = [directive for directive in leading if directive.header or directive.is_pragma_once]
     last = openers[-1:] or source.guard[-1:]
     return source.line_end(last[0].end) if last else 0

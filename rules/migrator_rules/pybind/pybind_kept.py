@@ -137,7 +137,7 @@ def _call_operators(node: Node, type_: Type) -> Iterator[str]:
     declaration = type_.raw.get_canonical().get_declaration()
     if type_.kind == "RECORD" and not type_.name.startswith(("pybind11::", "std::", "at::")):
         members = node.tree.children(declaration)
-        yield from (Type(each.type).name for each in members if each.spelling == "operator()")
+        yield from (Type(member.type).name for member in members if member.spelling == "operator()")
 
 
 @on_call("torch::wrap_pybind_function", "torch::wrap_pybind_function_no_gil")

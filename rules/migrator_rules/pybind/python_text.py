@@ -35,7 +35,7 @@ def bindings_text(module: PythonModule, tracing: Tracing) -> str:
     blocks = [writer.member(name, members) for name, members in module.by_name.items()]
     body = _joined(
         [
-            *(f"import {each.module}" for each in imports if not each.name),
+            *(f"import {member.module}" for member in imports if not member.name),
             *tracing.definitions,
             *blocks,
         ]

@@ -54,10 +54,10 @@ def _dtype(node: Node) -> str:
 
 
 def _container(node: Node) -> str:
-    made = next((each for each in node.walk() if each.call), None)
+    made = next((inner for inner in node.walk() if inner.call), None)
     if made and made.call and made.call.form == "constructor":
         args, template = made.call.args, node.type.template
-        listed = next((each for each in made.walk() if each.kind == "INIT_LIST_EXPR"), None)
+        listed = next((inner for inner in made.walk() if inner.kind == "INIT_LIST_EXPR"), None)
         if template == "std::optional":
             return python_value(args[0]) if args else "None"
         if template == "std::vector" and (listed or not args):

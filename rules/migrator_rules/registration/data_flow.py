@@ -59,10 +59,14 @@ def unseen_uses(unit: Unit) -> DataFlow:
     functions = (node for node in unit.walk() if node.kind in FUNCTIONS and node.span)
     for function in functions if unit.coverage.inactive else ():
         skipped = filter(span_of(function).covers, unit.coverage.inactive)
-        if names := {name for each in skipped for name in re.findall(r"\w+", unit.text(each))}:
-            named = (each for each in function.walk() if each.kind in ("PARM_DECL", "VAR_DECL"))
-            variables = (each for each in named if each.name in names and _can_write(each.type))
-            edges |= {Edge(_variable(each), WRITTEN) for each in variables}
+        if names := {name for branch in skipped for name in re.findall(r"\w+", unit.text(branch))}:
+            named = (inner for inner in function.walk() if inner.kind in ("PARM_DECL", "VAR_DECL"))
+            variables = (
+                variable
+                for variable in named
+                if variable.name in names and _can_write(variable.type)
+            )
+            edges |= {Edge(_variable(variable), WRITTEN) for variable in variables}
     return DataFlow(tuple(sorted(edges)), (), ())
 
 
@@ -169,7 +173,7 @@ class Tracer:
         if call is None or call.callee.kind not in FUNCTIONS:
             self._escape(source, node)
             return source, None
-        index = next((at for at, each in enumerate(call.args) if each == node), None)
+        index = next((at for at, argument in enumerate(call.args) if argument == node), None)
         if index is not None and _swaps_handles(call):
             self._store(source, node, call.args[1 - index])
             return source, None
@@ -224,7 +228,7 @@ class Tracer:
         if not schemas or _MAY_ALIAS.fullmatch(call.name) or call.name.endswith("_out"):
             return True
         is_first = index is None or (index == 0 and call.receiver is None)
-        return is_first and any(each.is_view for each in schemas)
+        return is_first and any(schema.is_view for schema in schemas)
 
 
 def _aten_writes(call: Call, index: int | None, param: Node | None) -> bool:
@@ -265,11 +269,11 @@ def _operator_of(node: Node) -> str:
 
 
 def _is_in_lambda(node: Node) -> bool:
-    return any(each.kind == "LAMBDA_EXPR" for each in node.ancestors())
+    return any(ancestor.kind == "LAMBDA_EXPR" for ancestor in node.ancestors())
 
 
 def _renames_captures(closure: Node) -> bool:
     """Whether it has a capture such as `p = data`, whose variable the tree does not list."""
-    captured = (each.declaration for each in closure.children if each.kind == "VARIABLE_REF")
+    captured = (child.declaration for child in closure.children if child.kind == "VARIABLE_REF")
     start = closure.cursor.location.offset
-    return any(each is None or each.cursor.location.offset > start for each in captured)
+    return any(variable is None or variable.cursor.location.offset > start for variable in captured)

@@ -28,7 +28,7 @@ _BY_HAND = "Call the op with torch_call_dispatcher, or from Python."
 @on_call(CALL)
 @refusing
 def dispatcher_call(call: Call, unit: Unit) -> Iterator[Finding]:
-    if is_symint_twin(call.node.function, unit):
+    if is_symint_variant(call.node.function, unit):
         return
     lookup, variables = _lookup(call.receiver)
     results = boxed_results(call.callee.result)
@@ -37,10 +37,10 @@ def dispatcher_call(call: Call, unit: Unit) -> Iterator[Finding]:
             "the op's result is used as a reference, and the stable dispatcher returns a value",
             "Call the op in a statement of its own, and use the tensor that it wrote.",
         )
-    types = f"<{', '.join(each.cpp for each in results)}>" if results else ""
+    types = f"<{', '.join(result.cpp for result in results)}>" if results else ""
     passed = map(_as_in_schema, call.args, call.callee.params)
-    arguments = ", ".join([*(f"{each}" for each in lookup.args), *passed])
-    edits = [remove(each.statement) for each in variables if each.statement]
+    arguments = ", ".join([*(f"{argument}" for argument in lookup.args), *passed])
+    edits = [remove(variable.statement) for variable in variables if variable.statement]
     yield fix(replace(call, f"stable_compat::call_op{types}({arguments})"), *edits)
 
 
@@ -74,11 +74,11 @@ def _as_in_schema(argument: Node, param: Node) -> str:
     return f"static_cast<{wanted.cpp}>({argument})"
 
 
-def is_symint_twin(function: Node | None, unit: Unit) -> bool:
+def is_symint_variant(function: Node | None, unit: Unit) -> bool:
     """An entry point `f_symint` that differs from its neighbour `f` only in taking SymInt."""
     if function is None or not function.name.endswith("_symint") or not function.in_project:
         return False
-    has_twin = function.name.removesuffix("_symint") in unit.source(function.file).names
+    has_plain_form = function.name.removesuffix("_symint") in unit.source(function.file).names
     body = function.definition
     dispatches = body is None or any(n.call and n.call.qualified == CALL for n in body.walk())
-    return has_twin and dispatches and any("SymInt" in p.type.name for p in function.params)
+    return has_plain_form and dispatches and any("SymInt" in p.type.name for p in function.params)

@@ -32,7 +32,7 @@ def parameter(function: str, index: int) -> str:
 def written_values(flows: Iterable[DataFlow]) -> tuple[set[str], set[str]]:
     """The values that may be written through, and the parameters that were followed at all."""
     flows = list(flows)
-    defined = {each for flow in flows for each in flow.defined}
+    defined = {key for flow in flows for key in flow.defined}
     edges = {edge for flow in flows for edge in flow.edges}
     edges |= {edge for flow in flows for edge in flow.assumed if edge.source not in defined}
     fates: dict[str, set[str]] = defaultdict(set, {WRITTEN: {WRITTEN}, RETURNED: {RETURNED}})

@@ -137,13 +137,13 @@ def _stable_result(result: Type) -> str:
     if result.is_integer or result.is_floating or result.kind == "VOID":
         return result.spelling
     parts = boxed_results(result)
-    listed = ", ".join(each.cpp for each in parts)
+    listed = ", ".join(part.cpp for part in parts)
     return f"{result.template}<{listed}>" if is_tuple(result) else listed
 
 
 def _lambda(node: Node, piece: Piece) -> Kernel:
     closure = node.tree.children(node.cursor.type.get_declaration())
-    operator = next((each for each in closure if each.spelling == "operator()"), None)
+    operator = next((member for member in closure if member.spelling == "operator()"), None)
     words = [token.text for token in piece.tokens]
     captures = words[1 : words.index("]")] if words[0] == "[" else None
     is_plain = captures == [] or (captures in (["&"], ["="]) and not _uses_outer_variable(node))
@@ -189,7 +189,7 @@ def string_in(argument: Node) -> str | None:
     nodes = list(argument.walk())
     literals = [node for node in nodes if node.kind == "STRING_LITERAL"]
     computed = any(node.kind in ("CONDITIONAL_OPERATOR", "MEMBER_REF_EXPR") for node in nodes)
-    if not literals or computed or len({each.name for each in literals}) > 1:
+    if not literals or computed or len({literal.name for literal in literals}) > 1:
         return None
     # libclang spells each byte outside ASCII as an octal escape.
     spelled = literals[0].name.encode("latin-1", "backslashreplace").decode("unicode_escape")

@@ -86,7 +86,7 @@ def tag(name: Name, unit: Unit) -> Iterator[Finding]:
 
 @on_call("torch::schema")
 def parsed_schema(call: Call, unit: Unit) -> Iterator[Finding]:
-    kinds = [each.bare.name for each in call.args[1:]]
+    kinds = [argument.bare.name for argument in call.args[1:]]
     if kinds in ([], ["FROM_SCHEMA"]):
         yield fix(replace(call, f"{call.args[0]}"))
 

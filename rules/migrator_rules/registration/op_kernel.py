@@ -91,4 +91,4 @@ def untyped_kernel(unit: Unit) -> Iterator[Finding]:
 
 def _is_disabled(place: Span, unit: Unit) -> bool:
     around = unit.source(place.path).branches_at(place.start)
-    return any([token.text for token in each.chain[-1].run.tokens] == ["0"] for each in around)
+    return any([token.text for token in branch.chain[-1].run.tokens] == ["0"] for branch in around)

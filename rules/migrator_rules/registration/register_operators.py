@@ -36,7 +36,7 @@ def register_operators(variable: Node, unit: Unit) -> Iterator[Finding]:
     place = variable.statement
     if variable.function or place is None:
         raise CannotPort("RegisterOperators is used inside a function or a macro", _AS_LIBRARY)
-    if any(place.start < each.start < place.end for each in source.directives):
+    if any(place.start < directive.start < place.end for directive in source.directives):
         raise CannotPort("an #if splits the chain of RegisterOperators", _AS_LIBRARY)
     blocks: dict[str, list[Part]] = defaultdict(list)
     for call in reversed(_registrations(variable)):

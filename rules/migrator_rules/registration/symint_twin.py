@@ -1,4 +1,4 @@
-"""Removes the `_symint` twin of a C++ entry point, from its source and its header, and says so.
+"""Removes the `_symint` variant of a C++ entry point, from its source and its header, and says so.
 
 Stable C++ has no SymInt. The schema keeps it, so Python callers still pass symbolic sizes.
 
@@ -17,12 +17,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrator.api import Finding, Node, Span, Unit, change, fix, on_node, remove, span_of
-from migrator_rules.registration.dispatcher_call import is_symint_twin
+from migrator_rules.registration.dispatcher_call import is_symint_variant
 
 
 @on_node("FUNCTION_DECL")
-def symint_twin(function: Node, unit: Unit) -> Iterator[Finding]:
-    if is_symint_twin(function, unit):
+def symint_variant(function: Node, unit: Unit) -> Iterator[Finding]:
+    if is_symint_variant(function, unit):
         place = _whole_lines(span_of(function), unit)
         yield fix(remove(place))
         yield change(place, f"the C++ entry point {function.qualified} is removed")

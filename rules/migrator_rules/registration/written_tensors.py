@@ -62,11 +62,11 @@ def trace_unseen(unit: Unit) -> Iterator[Fact]:
 
 def _functions(node: Node, unit: Unit, *, everything: bool) -> Iterator[Node]:
     if everything:
-        for each in node.walk():
-            if each.kind == "LAMBDA_EXPR":
-                closure = unit.tree.children(each.cursor.type.get_declaration())
+        for inner in node.walk():
+            if inner.kind == "LAMBDA_EXPR":
+                closure = unit.tree.children(inner.cursor.type.get_declaration())
                 yield from (Node(unit.tree, c) for c in closure if c.spelling == "operator()")
-            elif each.kind == "DECL_REF_EXPR" and (target := each.declaration):
+            elif inner.kind == "DECL_REF_EXPR" and (target := inner.declaration):
                 if target.in_project and target.kind in ("FUNCTION_DECL", "CXX_METHOD"):
                     yield target
     if node.kind in ("NAMESPACE", "LINKAGE_SPEC"):
