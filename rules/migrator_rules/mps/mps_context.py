@@ -32,7 +32,7 @@ from migrator.api import (
 )
 from migrator_rules.mps.reading.contexts import erasable
 from migrator_rules.mps.reading.flow import flow_of
-from migrator_rules.mps.reading.objc import CONTEXTS, Message, is_metal, type_name
+from migrator_rules.mps.reading.objc import CONTEXTS, DEVICE_LIST, Message, is_metal, type_name
 from migrator_rules.mps.reading.statements import after_effects, needless_checks
 from migrator_rules.mps.reading.triggers import on_message
 
@@ -57,6 +57,7 @@ _OWN_QUEUE = "work that had its own Metal command queue now runs, in order, on t
     "torch::mps::get_command_buffer",
     "torch::mps::get_dispatch_queue",
     "MTLCreateSystemDefaultDevice",
+    "MTLCopyAllDevices",
 )
 def from_torch(call: Call, unit: Unit) -> Iterator[Finding]:
     yield fix(replace(call, after_effects(call.node, _TOKEN)))
@@ -77,6 +78,15 @@ def from_torch(call: Call, unit: Unit) -> Iterator[Finding]:
 def from_metal(message: Message, unit: Unit) -> Iterator[Finding]:
     if type_name(message.node) in CONTEXTS:
         yield fix(replace(message.node, after_effects(message.receiver, _TOKEN)))
+
+
+@on_message("count")
+def device_count(message: Message, unit: Unit) -> Iterator[Finding]:
+    if message.to == DEVICE_LIST:
+        yield fix(replace(message.node, "size_t(1)"))
+        yield change(
+            message.node, "the list of Metal devices now holds just the one that torch uses"
+        )
 
 
 @on_message(*_OF_EVERY_APPLE_GPU)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from migrator.api import Node, Span, Unit
 from migrator_rules.mps.reading.flow import ValueFlow, flow_of, is_exported, per_unit, user_of
-from migrator_rules.mps.reading.objc import CONTEXTS, Message, type_name
+from migrator_rules.mps.reading.objc import CONTEXTS, DEVICE_LIST, Message, type_name
 from migrator_rules.mps.reading.shared_shader import shared_shaders
 from migrator_rules.mps.reading.sources import LOADS_EMBEDDED
 from migrator_rules.mps.reading.statements import effects, inside, needless_checks
@@ -60,6 +60,9 @@ def _is_consumed(use: Node, going: set[Node], flow: ValueFlow, unit: Unit) -> bo
         return False
     if Message.of(user) or user.kind == "OBJC_AT_SYNCHRONIZED_STMT":
         return True
+    if user.kind == "UNEXPOSED_EXPR" and type_name(use) == DEVICE_LIST:  # devices[index]
+        holder = next(node for node in user.ancestors() if node.kind != "UNEXPOSED_EXPR")
+        return holder in going
     if user.kind == "MEMBER_REF_EXPR":
         return user.declaration is not None and user.declaration.is_legacy
     if user.kind == "BINARY_OPERATOR" and user.name == "=":

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from migrator.api import Node, Span, Unit, bare_code
-from migrator_rules.mps.reading.flow import ValueFlow, flow_of, is_exported
+from migrator_rules.mps.reading.flow import ValueFlow, flow_of, is_exported, is_local
 from migrator_rules.mps.reading.objc import type_name
 from migrator_rules.mps.reading.statements import effects, inside, with_comment
 
@@ -88,7 +88,7 @@ def _own_statements(variable: Node, unit: Unit) -> dict[Node, Span | None]:
         statement = next((node for node in (use, *use.ancestors()) if node.statement), use)
         if _fills(statement, use, flow):
             own[statement] = statement.statement
-        elif check := _check_of(use, unit):
+        elif is_local(variable) and (check := _check_of(use, unit)):
             own[use] = check
     return own
 

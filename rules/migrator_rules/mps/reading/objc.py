@@ -10,12 +10,13 @@ from migrator.api import Node, Span, Type, Unit, site_of
 BUFFER = "id<MTLBuffer>"
 ENCODER = "id<MTLComputeCommandEncoder>"
 BLIT_ENCODER = "id<MTLBlitCommandEncoder>"
+DEVICE_LIST = "NSArray<id<MTLDevice>> *"
 STRINGS = ("NSString *", "NSURL *")
 # Objects that only say where work goes. The shim settles that itself.
 CONTEXTS = frozenset(
     {"id<MTLDevice>", "id<MTLCommandQueue>", "id<MTLCommandBuffer>", "MPSCommandBuffer *"}
     | {"at::mps::MPSStream *", "at::mps::MPSDevice *", "dispatch_queue_s *", "MTLCompileOptions *"}
-    | {BLIT_ENCODER, "NSFileManager *", "NSBundle *"}
+    | {BLIT_ENCODER, "NSFileManager *", "NSBundle *", DEVICE_LIST}
 )
 COMPLETED, FAILED = "4 /* completed */", "5 /* failed */"  # Metal's numbers for these statuses
 FRAMEWORKS = re.compile(r"(Foundation|Metal\w*|dispatch)/")

@@ -10,6 +10,7 @@ from itertools import count, islice
 
 from migrator.api import Call, CannotPort, Node, Span, Unit, lex, string_value
 from migrator.api.metal import combine, embedded_shaders, headers
+from migrator_rules.mps.reading.conditions import depends_on_the_build
 from migrator_rules.mps.reading.flow import ValueFlow, flow_of, is_exported, per_unit
 from migrator_rules.mps.reading.lookups import COMPILE, LIBRARIES, names_in
 from migrator_rules.mps.reading.objc import Message, uncast
@@ -107,7 +108,7 @@ def _compiled(node: Node, unit: Unit, *, always_moves: bool = False) -> Origin:
     files = [FILE_CONTENTS.fullmatch(text) for text in choices]
     if choices and all(files):
         return _read_at_run_time(node, {found[1] for found in files if found}, unit)
-    if len(choices) != 1 or node.span is None:
+    if len(choices) != 1 or node.span is None or depends_on_the_build(node, unit):
         return Origin(node)
     text = FILE_CONTENTS.sub(lambda found: _only_file(found[1], unit), choices.pop())
     return Origin(node, parts={"": text} if is_exact(text) else {})
