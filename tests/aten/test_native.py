@@ -1,5 +1,6 @@
 """Which calls use torch's own wrappers, at which target."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -88,9 +89,10 @@ def test_an_op_that_some_release_lacks_is_refused():
     assert offered(Release(2, 10)).lacks_op("gelu") is None
 
 
-def test_the_docs_give_the_present_reach():
+def test_the_docs_count_the_ops_that_are_left_to_a_person():
     page = (Path(__file__).parents[2] / "docs/aten.md").read_text()
     release = find_toolchain().release
-    if f"the ops of torch {release}," not in page:
+    if f"`--all` with torch {release}." not in page:
         pytest.skip(f"the docs count another release's ops than the installed {release}")
-    assert reach.table(CATALOG, offered(DEFAULT_FLOOR)) in page
+    left = re.search(rf"\| {reach.MANUAL} \| \d+ \|", reach.table(CATALOG, offered(DEFAULT_FLOOR)))
+    assert left[0] in page

@@ -151,7 +151,7 @@ def _other_call(call: Call, unit: Unit) -> _Effects:
         captured = call.receiver.bare.declaration if is_callable and call.receiver else None
         effects = _STATE | _Effects(reads_data=has_tensor, writes_data=has_tensor)
         if captured and (body := captured.initializer):
-            effects |= _Effects(changed=_assigned_in(body))
+            effects |= _Effects(changed=frozenset(node.name for node in body.walk()))
     elif call.name in _STATEFUL:
         effects = _STATE
     if call.name in _ACCESSORS or call.name in ("move", "forward"):
@@ -163,8 +163,3 @@ def _other_call(call: Call, unit: Unit) -> _Effects:
         if target and not target.is_const and (callee.in_project or is_callable):
             effects |= _changes(argument, unit)
     return effects
-
-
-def _assigned_in(body: Node) -> frozenset[str]:
-    targets = (node.children[0] for node in body.walk() if _assigns(node))
-    return frozenset(node.name for target in targets for node in target.walk() if node.name)

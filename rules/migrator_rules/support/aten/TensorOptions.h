@@ -28,6 +28,10 @@ class TensorOptions {
   TensorOptions device(std::optional<Device> device) const {
     return with(&TensorOptions::device_, device);
   }
+  template <typename = void> // for braces; a template, so that it loses any tie
+  TensorOptions device(Device device) const {
+    return with(&TensorOptions::device_, std::make_optional(device));
+  }
   TensorOptions device(const char* name) const {
     return device(Device(std::string(name)));
   }

@@ -9,7 +9,8 @@ inline void check_op(AOTITorchError status, const char* name) {
   const auto has = [&](const char* part) { return text.find(part) != text.npos; };
   const auto is_op = [&](const char* part) { return std::string(name).find(part) != text.npos; };
   if (starts("Dimension out of range (expected to be in") || starts("Dimension specified") ||
-      starts("select()") || starts("slice() cannot") || starts("start out of range") ||
+      starts("select(): index") || starts("select() cannot") || starts("slice() cannot") ||
+      starts("start out of range") ||
       starts("too many indices") || starts("The shape of the mask") || has("indexing tensors") ||
       has("used as indices") || has("out of range in self") || has("to have non-zero size.") ||
       (has("is out of bounds for dimension") && !is_op("gather") &&
