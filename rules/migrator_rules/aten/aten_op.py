@@ -47,6 +47,7 @@ def drop_using(name: Name, unit: Unit) -> Iterator[Finding]:
         yield fix(remove(name.statement))
 
 
+@on_call("at::Tensor::requires_grad_")
 @on_call("c10::promoteTypes", *(f"at::TensorBase::{name}" for name in _INLINED))
 def port_inlined(call: Call, unit: Unit) -> Iterator[Finding]:
     """ATen answers these itself, but each is also an op."""
