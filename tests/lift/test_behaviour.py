@@ -30,6 +30,8 @@ for index, shape, n, ratio in cases:
 x = torch.rand(2, 3, dtype=torch.double, requires_grad=True)
 compiled = torch.compile(torch.ops.lifted.power, backend="aot_eager", fullgraph=True, dynamic=True)
 torch.testing.assert_close(torch.autograd.grad(compiled(x).sum(), x)[0], 3 * x**2)
+broken = torch.compile(torch.ops.lifted.positive, backend="aot_eager")  # its kernel has no fake
+torch.testing.assert_close(torch.autograd.grad(broken(x).sum(), x)[0], torch.ones_like(x))
 """
 
 

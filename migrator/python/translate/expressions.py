@@ -10,7 +10,7 @@ from migrator.core.errors import CannotPort
 from migrator.python.translate import code, containers, numbers, tensors
 from migrator.python.translate.effects import is_in_place, root_of
 from migrator.python.translate.helpers import HELPERS
-from migrator.python.translate.syntax import constant, filled, negated, python_name, text
+from migrator.python.translate.syntax import constant, filled, negated, parsed, python_name, text
 from migrator.python.translate.value_types import ValueType, converts_exactly
 
 _COMPARISONS = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}  # to opposites
@@ -58,7 +58,7 @@ class Printer:
             case code.Variable(name=name):
                 return ast.Name(python_name(name))
             case code.Verbatim(python=python):
-                return filled(python)
+                return parsed(python)
             case code.Enumerator():
                 return tensors.enumerator(value)
             case code.Convert(type_, operand):

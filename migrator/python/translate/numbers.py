@@ -102,6 +102,8 @@ def _folded(value: ast.expr, target: ValueType) -> ast.expr | None:
         number = ast.literal_eval(value)
     except ValueError:
         return None
+    if not isinstance(number, int | float):
+        return None
     if target.kind == "bool":
         return constant(bool(number))
     if target.kind == "float":

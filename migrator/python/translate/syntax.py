@@ -8,6 +8,8 @@ import json
 import keyword
 from collections.abc import Iterable, Mapping
 
+from migrator.core.errors import CannotPort
+
 INDENT = "    "
 # Builtins and modules that generated code uses, so that no C++ name may hide them.
 _RESERVED = {"torch", "math", "ctypes", "abs", "any", "bool", "chr", "float", "getattr", "int"}
@@ -24,14 +26,20 @@ class _Filler(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         is_hole = len(node.id) == 1 and node.id.isupper()
+        if is_hole and ord(node.id) - ord("A") >= len(self._values):
+            raise CannotPort("a call with fewer arguments than its Python form needs")
         return self._values[ord(node.id) - ord("A")] if is_hole else node
 
 
 def filled(template: str, *values: ast.expr) -> ast.expr:
     """The template with the values in place of the names A, B, C and so on."""
-    tree = ast.parse(template, mode="eval").body
-    result: ast.expr = _Filler(values).visit(tree) if values else tree
+    result: ast.expr = _Filler(values).visit(parsed(template))
     return result
+
+
+def parsed(python: str) -> ast.expr:
+    """For text that is no template, in which a name may be one capital letter."""
+    return ast.parse(python, mode="eval").body
 
 
 def called(
@@ -82,6 +90,8 @@ def laid_out(before: str, node: ast.expr, after: str, room: int) -> list[str]:
         return [before + whole + after]
     items: list[tuple[str, ast.expr]]
     match node:
+        case ast.Call(ast.Attribute(ast.Call() as receiver)) if len(before + text(receiver)) > room:
+            return laid_out(before, receiver, whole.removeprefix(text(receiver)) + after, room)
         case ast.Call(function, arguments, keywords) if arguments or keywords:
             items = [("", argument) for argument in arguments]
             items += [(f"{x.arg}=" if x.arg else "**", x.value) for x in keywords]

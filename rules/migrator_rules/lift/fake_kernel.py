@@ -68,6 +68,11 @@ _DEVICES = {
 }
 _REGISTERS_FAKES = re.compile(r"register_(fake|meta)|impl_abstract|[\"']Meta[\"']")
 
+# For the private ops of lifted code, whose kernels are registered for every device.
+_NO_FAKE = '''def {}(*args):
+    """Make the compiler break its graph, where it would run the kernel on tensors with no data."""
+    raise NotImplementedError("this op has no fake kernel")'''
+
 
 @on_unit()
 def read_host_code(unit: Unit) -> Iterator[Fact]:
@@ -131,7 +136,11 @@ class _Writer:
                 f"{name} gets no fake kernel, so torch.compile breaks its graph there: {error.why}"
             )
             yield note(error.at or place, text, "Write one with torch.library.register_fake.")
-            return
+            if not re.search(
+                rf'"{first.name}",\s*torch.library.fallthrough_kernel', module.existing
+            ):
+                return
+            fake = module.define("_no_fake", lambda free: _NO_FAKE.format(free).split("\n"))
         lines = module.statement("torch.library.register_fake(A, B)", json.dumps(name), fake)
         definitions = (
             x for x in self._port.project.registrations if x.op == first.op and x.kind == "def"

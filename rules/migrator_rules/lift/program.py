@@ -79,6 +79,8 @@ class Program:
         """Whether the function may assign the variable that is passed as that argument."""
         versions = self.versions(identity)
         for routine in versions if identity not in callers else ():
+            if index >= len(routine.parameters):  # one of C's variable arguments
+                return True
             parameter = routine.parameters[index]
             if parameter.type.reference != "mutable":
                 return parameter.type.kind == "pointer"

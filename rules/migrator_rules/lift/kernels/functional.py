@@ -169,7 +169,20 @@ def _setup_of(
                 return code.Variable(type_, "ctx")
         return piece.map(rewritten)
 
-    return dataclasses.replace(forward, body=forward.body.map(rewritten))
+    return _without_unused(dataclasses.replace(forward, body=forward.body.map(rewritten)))
+
+
+def _without_unused(setup: code.Routine) -> code.Routine:
+    """Drop the variables that only the `return` read."""
+    kept: list[code.Statement] = []
+    for statement in reversed(setup.body.statements):
+        read = {name for later in kept for name in later.variables}
+        is_plain = isinstance(statement, code.Declare) and not any(calls_in(statement))
+        if not is_plain or any(
+            x.name in read or x.type.kind == "other" for x in getattr(statement, "targets", ())
+        ):
+            kept.insert(0, statement)
+    return dataclasses.replace(setup, body=code.Block(setup.body.span, tuple(kept)))
 
 
 def _does_work(call: code.Invoke) -> bool:

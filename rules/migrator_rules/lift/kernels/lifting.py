@@ -147,7 +147,7 @@ class Lifting:
         return self.translation.define(f"{function}_with_defaults", python_parameters(schema), body)
 
     def _forwarding(self, function: str, arguments: list[str]) -> list[str]:
-        call = syntax.filled(f"{function}({', '.join(arguments)})")
+        call = syntax.parsed(f"{function}({', '.join(arguments)})")
         room = self._module.width - len(syntax.INDENT)
         return syntax.indented(syntax.laid_out("return ", call, "", room))
 

@@ -104,7 +104,7 @@ class KernelPrinter(BodyPrinter):
             return self._applied(value)
         if value.target and not value.receiver:
             function = translation.callee(value, self.routine)
-            return syntax.called(filled(function), self.values(value.arguments))
+            return syntax.called(syntax.parsed(function), self.values(value.arguments))
         if value.receiver and value.receiver.type.kind == "context":
             return self._context_call(self.value(value.receiver), value)
         if value.qualified in _FUNCTIONS:
@@ -131,7 +131,9 @@ class KernelPrinter(BodyPrinter):
         named = [x.name for x in schema.arguments if x.is_keyword_only] if schema else []
         split = len(values) - len(named)
         keywords = dict(zip(named, values[split:], strict=True))
-        return syntax.called(filled(f"torch.ops.{namespace}.{name}"), values[:split], keywords)
+        return syntax.called(
+            syntax.parsed(f"torch.ops.{namespace}.{name}"), values[:split], keywords
+        )
 
     def _applied(self, call: code.Invoke) -> ast.expr:
         name, forward = self._translation.function_class(call, self.routine)
@@ -139,7 +141,7 @@ class KernelPrinter(BodyPrinter):
         if len(parameters) != len(call.arguments):
             raise CannotPort("an `apply` that leaves out an argument of `forward`")
         arguments = map(converted, call.arguments, (parameter.type for parameter in parameters))
-        result = syntax.called(filled(f"{name}.apply"), self.values(list(arguments)))
+        result = syntax.called(syntax.parsed(f"{name}.apply"), self.values(list(arguments)))
         return ast.Tuple([result]) if returns_one_tensor(forward) else result
 
     def _saved(self, value: code.Expression) -> ast.Attribute | None:
