@@ -89,6 +89,14 @@ def own_parts(piece: code.Code) -> Iterator[code.Code]:
             yield from own_parts(part)
 
 
+def jumps_in(piece: code.Code) -> set[str]:
+    """Which of "break" and "continue" leave the piece, rather than a loop inside it."""
+    if isinstance(piece, code.Jump):
+        return {piece.keyword}
+    is_open = isinstance(piece, code.Block | code.If | code.Unsupported)
+    return {keyword for part in piece.parts() for keyword in jumps_in(part)} if is_open else set()
+
+
 def always_raises(block: code.Block | None) -> bool:
     statements = list(flattened(block)) if block else []
     returns = (isinstance(x, code.Return | code.Jump) for y in statements for x in own_parts(y))

@@ -17,6 +17,7 @@ from migrator.cpp.typed.call import Call
 from migrator.cpp.typed.node import FUNCTIONS, Node
 from migrator.cpp.typed.unit import function_key
 from migrator.python.translate import code
+from migrator.python.translate.constants import LITERALS, read_number
 from migrator.python.translate.value_types import INT64, ValueType, value_type
 
 APPLY = "torch::autograd::Function::apply"
@@ -26,13 +27,11 @@ _BINARY = ["", ".*", "->*", "*", "/", "%", "+", "-", "<<", ">>", "<=>", "<", ">"
 _BINARY += ["==", "!=", "&", "^", "|", "&&", "||", "=", "*=", "/=", "%=", "+=", "-=", "<<="]
 _BINARY += [">>=", "&=", "^=", "|=", ","]
 _COMPARISONS = ("<", ">", "<=", ">=", "==", "!=")
-_LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CXX_BOOL_LITERAL_EXPR", "CHARACTER_LITERAL")
 _CASTS = [f"{x}_CAST_EXPR" for x in ("CSTYLE", "CXX_STATIC", "CXX_FUNCTIONAL", "CXX_CONST")]
 _ENUMS = ("enum", "dtype", "device_type")
 _ATEN_HEADERS = re.compile(r"ATen/(ops/|core/TensorBody\.h)|.*/variable_factories\.h")
 _PASS_THROUGH = ("std::move", "std::forward", "std::as_const", "__builtin_expect")
 _COPY_THEIR_ARGUMENTS = ("make_tuple", "make_pair", "make_optional", "emplace_back", "value_or")
-_STANDARD_LIMITS = re.compile(r"U?(INT|L?LONG)\d*_M|FLT_|DBL_|SIZE_MAX|__")
 _ACCESSORS = ("operator[]", "at", "front", "back", "value", "operator*", "operator->", "reserve")
 
 
@@ -72,8 +71,8 @@ class ExpressionReader(ABC):
         operands = [child for child in node.children if child.is_expression]
         if type_.kind in _ENUMS and (enumerator := self._enumerator(node, type_)):
             return enumerator
-        if kind in _LITERALS:
-            return _number(node, type_)
+        if kind in LITERALS:
+            return read_number(node, type_)
         if kind == "STRING_LITERAL" and node.name.startswith('"'):
             text = ast.literal_eval(f"b{node.name}").decode("latin-1")
             return code.Constant(type_, readable(text))
@@ -89,7 +88,7 @@ class ExpressionReader(ABC):
             inner = self.expression(operands[0])
             return converted(inner, type_) if type_.is_number else inner
         if kind == "UNEXPOSED_EXPR" and type_.is_number and not self.in_dispatch:
-            return _number(node, type_)  # a template's argument, or `int64_t()`
+            return read_number(node, type_)  # a template's argument, or `int64_t()`
         read = tuple(map(self.expression, operands))
         if kind == "INIT_LIST_EXPR":
             return _listed(type_, read)
@@ -143,7 +142,7 @@ class ExpressionReader(ABC):
         varies = self.in_dispatch and (in_class or not target.in_project)
         is_fixed = node.type.is_const or target.kind != "VAR_DECL"
         if type_.is_number and is_fixed and not varies:
-            return _number(node, type_)
+            return read_number(node, type_)
         if target.kind == "ENUM_CONSTANT_DECL":
             return code.Enumerator(type_, target.name)
         if type_.kind == "string" and node.type.is_const and target.initializer:
@@ -195,7 +194,7 @@ class ExpressionReader(ABC):
                 index = code.Constant(INT64, call.callee.cursor.get_template_argument_value(0))
                 return code.Operate(type_, "[]", (arguments[0], index))
         if call.qualified.startswith("std::numeric_limits") and not self.in_dispatch:
-            return _number(node, type_)
+            return read_number(node, type_)
         return self._invoke(call, type_, receiver, arguments)
 
     def _invoke(
@@ -252,40 +251,6 @@ def _is_spelled_in_place(node: Node) -> bool:
     """False if the node's first token comes from the body of a macro."""
     location = node.tree.location(node.cursor)
     return node.tree.spelled(location) == node.tree.expanded(location)
-
-
-def _number(node: Node, type_: ValueType) -> code.Expression:
-    value = node.value
-    if value is None:
-        return code.Unknown(type_, f"`{node.name}`, which is no constant")
-    if _depends_on_the_build(node, node.tree.expanded(node.tree.location(node.cursor))):
-        return code.Unknown(type_, "a constant that an #if or the build decides")
-    if type_.is_unsigned and isinstance(value, int):
-        value %= 1 << type_.bits
-    return code.Constant(type_, bool(value) if type_.kind == "bool" else value)
-
-
-def _depends_on_the_build(node: Node, use: tuple[str, int]) -> bool:
-    """Whether the constant comes from a compiler flag, or from under an #if that `use` is not."""
-    tree = node.tree
-    for part in node.walk():
-        location = tree.location(part.cursor)
-        (path, offset), (used_in, used_at) = tree.spelled(location), tree.expanded(location)
-        if part.kind in _LITERALS and not path and used_in in tree.texts:
-            return not _STANDARD_LIMITS.match(tree.texts[used_in], used_at)
-        if path in tree.texts:
-            source = tree.source(path)
-            for branch in source.branches_at(offset):
-                if not (
-                    source.is_guard(branch)
-                    or (use[0] == path and branch.start < use[1] < branch.end)
-                ):
-                    return True
-        target = part.declaration if part.kind == "DECL_REF_EXPR" else None
-        if target and target.in_project and target.kind in ("VAR_DECL", "ENUM_CONSTANT_DECL"):
-            if target.initializer and _depends_on_the_build(target.initializer, use):
-                return True
-    return False
 
 
 def _listed(type_: ValueType, items: tuple[code.Expression, ...]) -> code.Expression:

@@ -184,9 +184,9 @@ class Reader(ExpressionReader):
             yield code.ForEach(span, self._declare(parts[0]), items, self._block(parts[2]))
         elif kind == "SWITCH_STMT" and len(parts) == 2 and parts[1].kind == "COMPOUND_STMT":
             subject = self.expression(parts[0])
-            items = [item for child in parts[1].children for item in self._labelled(child)]
-            inside = [subject, *(item for item in items if isinstance(item, code.Statement))]
-            yield as_branches(span, subject, items) or code.Unsupported(
+            labelled = [item for child in parts[1].children for item in self._labelled(child)]
+            inside = [subject, *(item for item in labelled if isinstance(item, code.Statement))]
+            yield as_branches(span, subject, labelled) or code.Unsupported(
                 span, "a `switch`", tuple(inside)
             )
         elif kind == "DO_STMT" and parts[1].value == 0 and not _jumps(parts[0]):

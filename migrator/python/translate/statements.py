@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -12,11 +11,13 @@ from migrator.python.translate import code, numbers, tensors
 from migrator.python.translate.effects import (
     assigned,
     flattened,
+    jumps_in,
     own_parts,
     root_of,
     without_conversions,
 )
 from migrator.python.translate.expressions import Printer
+from migrator.python.translate.messages import message_of
 from migrator.python.translate.syntax import (
     INDENT,
     bracketed,
@@ -30,7 +31,6 @@ from migrator.python.translate.syntax import (
 from migrator.python.translate.value_types import converts_exactly
 
 _AUGMENTED = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//"}
-_CHAR_BITS = 8
 
 
 class BodyPrinter(Printer):
@@ -133,7 +133,7 @@ class BodyPrinter(Printer):
             case code.Raise(exception=exception, message=message):
                 if not exception:
                     raise CannotPort("an exception whose Python class depends on the caller")
-                error = called(ast.Name(exception), [self._message(message)])
+                error = called(ast.Name(exception), [message_of(self, message)])
                 yield from laid_out("raise ", error, "", self.room)
             case code.Unsupported(why=why):
                 raise CannotPort(why)
@@ -244,8 +244,7 @@ class BodyPrinter(Printer):
         if counted := self._counted(loop):
             yield from counted
             return
-        jumps = (part for part in own_parts(loop.body) if isinstance(part, code.Jump))
-        if loop.step and any(jump.keyword == "continue" for jump in jumps):
+        if loop.step and "continue" in jumps_in(loop.body):
             raise CannotPort("a `continue` in a loop that is no plain count")
         yield from self.statement(loop.start) if loop.start else ()
         yield from laid_out("while ", self.value(loop.condition), ":", self.room)
@@ -278,39 +277,6 @@ class BodyPrinter(Printer):
                     self.counts.discard(counter.name)
                     return head + body
         return []
-
-    def _message(self, parts: Sequence[code.Expression]) -> ast.expr:
-        """An f-string that prints each value as a C++ stream does."""
-        plain, template, values = "", "", []
-        for part in parts:
-            if isinstance(part, code.Constant) and isinstance(part.value, str):
-                plain += part.value
-                template += part.value.replace("{", "{{").replace("}", "}}")
-            else:
-                template += "{:g}" if part.type.kind == "float" else "{}"
-                values.append(self._printed(part))
-        if not values:
-            return ast.Constant(plain)
-        if any(mark in text(value) for value in values for mark in '"\\{:!'):
-            return called(ast.Attribute(ast.Constant(template), "format"), values)
-        pieces = template.replace("{{", "\0").replace("}}", "\1").split("{")
-        joined = pieces[0] + "".join(
-            f"{{{text(x)}{y}" for x, y in zip(values, pieces[1:], strict=True)
-        )
-        restored = joined.replace("\0", "{{").replace("\1", "}}")
-        return ast.Name(f"f{json.dumps(restored, ensure_ascii=False)}")
-
-    def _printed(self, part: code.Expression) -> ast.expr:
-        type_, value = part.type, self.value(part)
-        if type_.name == "c10::ScalarType":
-            return self.helper("_dtype_name", value)
-        if type_.kind == "list" and type_.items[0].kind == "int" and "Ref" in type_.name:
-            return filled("list(A)", value)
-        if type_.kind == "bool" or (type_.kind == "int" and type_.bits == _CHAR_BITS):
-            return filled("int(A)" if type_.kind == "bool" else "chr(A)", value)
-        if type_.is_number or type_.kind in ("string", "device", "device_type"):
-            return value
-        raise CannotPort(f"a message that prints a `{type_.name}`")
 
 
 def _without(piece: code.Code, statement: code.Statement) -> code.Code:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from migrator.core.span import Span
 from migrator.python.translate import code
-from migrator.python.translate.effects import always_raises, assigned, flattened
+from migrator.python.translate.effects import always_raises, assigned, flattened, jumps_in
 from migrator.python.translate.value_types import BOOL
 
 
@@ -40,7 +40,7 @@ def as_branches(
         body, last = _without_last_break(whole), [None, *flattened(whole)][-1]
         ends = isinstance(last, code.Jump | code.Return) or always_raises(whole)
         if (
-            _breaks(body)
+            "break" in jumps_in(body)
             or not (ends or labels is cases[-1][0])
             or any(len(x.values) > 1 for x in labels)
         ):
@@ -64,10 +64,3 @@ def _without_last_break(block: code.Block) -> code.Block:
         case [*others, code.Block() as inner]:
             return dataclasses.replace(block, statements=(*others, _without_last_break(inner)))
     return block
-
-
-def _breaks(piece: code.Code) -> bool:
-    if isinstance(piece, code.Jump):
-        return piece.keyword == "break"
-    is_own = isinstance(piece, code.Block | code.If)
-    return is_own and any(map(_breaks, piece.parts()))

@@ -121,11 +121,9 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
     if call.type.kind == "options":
         return _options(printer, call)
     if kind == "options" and not call.arguments and name in _OPTION_READERS:
-        key, template = _OPTION_READERS[name]
+        key, reading = _OPTION_READERS[name]
         options = printer.value(operands[0])
-        return filled(
-            template, _keywords(options).get(key) or ast.Subscript(options, constant(key))
-        )
+        return filled(reading, _keywords(options).get(key) or ast.Subscript(options, constant(key)))
     if template := _METHODS.get((kind, name, len(call.arguments))):
         match operands:
             case [_, code.Expression(index)] if name == "operator[]" and index.kind == "tensor":

@@ -106,9 +106,9 @@ def lift(port: Port) -> Iterator[Finding | Rewrite | Operation]:
         draft.write(path, lifting.translation.module.text())
         if lifting.home.library:
             yield ShipFile(port.build, lifting.home.library, path)
-        for error in lifting.translation.unfinished:
-            text = f"Python has no form for {error.why}, so the draft in {path} raises there"
-            yield manual(error.at or Span(path, 0, 0), text, "Finish the draft.")
+        for gap in lifting.translation.unfinished:
+            text = f"Python has no form for {gap.why}, so the draft in {path} raises there"
+            yield manual(gap.at or Span(path, 0, 0), text, "Finish the draft.")
     yield from _write_cpp(port, draft, removal)
     yield from rewrites_between(port.workspace, draft)
 

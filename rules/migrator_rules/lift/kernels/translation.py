@@ -105,7 +105,8 @@ class Translation:
 
     def _private_op(self, call: code.Invoke, source: str) -> PrivateOp:
         kernel = kernel_for(self.program, call, source)
-        taken = {x.name for x in (*self.program.port.project.registrations, *self.private.values())}
+        taken = {x.name for x in self.program.port.project.registrations}
+        taken |= {op.name for op in self.private.values()}
         stem = f"_{call.name.lstrip('_')}"
         names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
         name = next(name for name in names if name not in taken)
