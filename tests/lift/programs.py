@@ -76,7 +76,7 @@ GRAMMAR = {
         ["at::addcmul({tensor}, x, x, {real})", "{tensor}.softmax(-1)", "{tensor}.flip(0)"],
     ],
     "statement": [
-        ["n = {integer} % 9;", "n /= 2;", "n += {real} / 4;", "ratio = std::tanh(1.0 * {real});"],
+        ["n = {integer} % 9;", "n /= 2;", "n += {real} / 4;", "ratio = std::tanh(ratio + {real});"],
         ["g = {tensor}.clone();", "g += {tensor}.clone();", "g.select(1, 0).mul_({real});"],
         ["if ({condition}) {{ {statement} }} else {{ {statement} }}"],
         ["for (int i = 0; i < x.size(0); i++) {{ {statement} if (n == i) continue; --n; }}"],
