@@ -68,7 +68,8 @@ def write_headers(port: Port) -> Iterator[Finding | Rewrite]:
     reached = {path for source in port.sources for path in port.project.closure(source)}
     uses: dict[tuple[str, str], list[HeaderUse]] = defaultdict(list)
     for use in port.facts(HeaderUse):
-        if use.span.path in reached and use.span.path in port.project.code:
+        is_own = use.span.path in reached and use.span.path in port.project.code
+        if is_own and not (use.header == CASTERS and _stands_without_torch(port, use.span.path)):
             uses[posixpath.dirname(port.support.path_for(use.span.path)), use.header].append(use)
     texts: dict[str, str] = {}
     for (folder, header), own in uses.items():
@@ -80,6 +81,12 @@ def write_headers(port: Port) -> Iterator[Finding | Rewrite]:
             texts[user] = _with_include(text, relative_include(user, path), _USES[header])
             yield fix(at=min(use.span for use in own if use.span.path == user))
     yield from (Rewrite(path, text) for path, text in texts.items())
+
+
+def _stands_without_torch(port: Port, path: str) -> bool:
+    """A header that a source with no ATen code includes had no need of torch's casters."""
+    includers = [] if path in port.sources else port.project.includers(path)
+    return any(not port.project.is_legacy(source) for source in includers)
 
 
 def _header_text(port: Port, path: str, header: str, parts: list[str]) -> str:
