@@ -10,7 +10,7 @@ build script, from `-p BUILD_DIR`, from `flags` in `[tool.migrate]`, or from wha
 A branch that a build takes, and that cannot be compiled here, blocks its ops. `-UNAME` in `flags`
 leaves the branches under that macro as they are, and so does a first line `// migrate: not ported`.
 A branch that nothing in the project switches on is left in the same way if it cannot be ported.""",
-    "unused-code": """A macro or a template that nothing uses cannot block an op.
+    "unused-code": """A macro, template or inline function that nothing uses cannot block an op.
 
 If it has no port, it is put under `#if 0` as it stands. Delete it, or port it before its use.""",
     "resolution": """Each call that the port leaves alone must still reach the same function.

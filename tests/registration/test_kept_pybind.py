@@ -74,3 +74,14 @@ def test_a_wrong_type_is_a_type_error(module, value, capfd):
     with pytest.raises(TypeError):
         module.doubled(value)
     assert capfd.readouterr().err == ""
+
+
+def test_the_determinism_setting_is_read_and_alerts_where_it_did(module):
+    assert module.is_ordered(alerts=True) is False
+    torch.use_deterministic_algorithms(True)
+    try:
+        assert module.is_ordered(alerts=False) is True
+        with pytest.raises(RuntimeError, match=r"^spread does not have a deterministic"):
+            module.is_ordered(alerts=True)
+    finally:
+        torch.use_deterministic_algorithms(False)

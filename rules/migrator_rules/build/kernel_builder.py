@@ -1,16 +1,17 @@
 """Switches a kernel of Hugging Face's kernel-builder to the stable ABI.
 
-The builder generates `registration.h`, whose macros get their stable forms. In `build.toml`, each
-backend whose sources are all ported gets `stable-abi`.
+The builder generates `registration.h`, whose macros get their stable forms, such as
+`STABLE_TORCH_LIBRARY_EXPAND`. In `build.toml`, each backend whose sources are all ported gets
+`stable-abi`.
 
 Before:
 
-    TORCH_LIBRARY_EXPAND(TORCH_EXTENSION_NAME, ops) {
+    [torch]
 
 After:
 
-    STABLE_TORCH_LIBRARY_EXPAND(TORCH_EXTENSION_NAME, ops) {
-
+    [torch]
+    ...
     stable-abi = "2.11"
 """
 

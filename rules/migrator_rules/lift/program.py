@@ -22,6 +22,8 @@ class Program:
         self.classes = list(dict.fromkeys(x for parse in parses for x in parse.classes))
         self._routines: dict[str, list[code.Routine]] = defaultdict(list)
         self._bound: dict[tuple[str, int], list[Bound]] = defaultdict(list)
+        self._given: dict[tuple[str, int], list[tuple[code.Invoke, int]]] = {}
+        self._versions: dict[tuple[str, str], list[code.Routine]] = {}
         for parse in parses:
             for routine in parse.routines:
                 self._routines[routine.id].append(routine)
@@ -34,6 +36,11 @@ class Program:
 
         If `source` sees a definition itself, or its libraries hold one, only those count.
         """
+        if (identity, source) not in self._versions:
+            self._versions[identity, source] = self._distinct_definitions(identity, source)
+        return self._versions[identity, source]
+
+    def _distinct_definitions(self, identity: str, source: str) -> list[code.Routine]:
         every = self._routines.get(identity, [])
         own = [routine for routine in every if routine.source == source]
         if source and not own and len(every) > 1:
@@ -97,19 +104,32 @@ class Program:
                         return True
         return not versions
 
-    def may_reshape(self, call: code.Invoke, operand: int, callers: tuple[str, ...] = ()) -> bool:
+    def may_reshape(self, call: code.Invoke, operand: int) -> bool:
         """Whether the call may give that operand's tensor other sizes or strides."""
-        if not call.target:
-            is_output = call.name.endswith(("_out", "_outf")) and operand in call.by_reference
-            return is_output or (operand == 0 and bool(effects.RESHAPES.fullmatch(call.name)))
-        index = operand - bool(call.receiver)
-        for routine in self.versions(call.target) if call.target not in callers else ():
-            names = {x.name for x in routine.parameters[index : index + 1]}
-            for part in routine.body.walk():
-                if isinstance(part, code.Declare) and part.value:
-                    names |= {x.name for x in part.targets if effects.root_of(part.value) in names}
-                for at, given in enumerate(part.operands) if isinstance(part, code.Invoke) else ():
-                    if effects.root_of(given) in names and isinstance(part, code.Invoke):
-                        if self.may_reshape(part, at, (*callers, call.target)):
-                            return True
+        pending, entered = [(call, operand)], set()
+        while pending:
+            call, operand = pending.pop()
+            parameter = call.target, operand - bool(call.receiver)
+            if not call.target:
+                is_output = call.name.endswith(("_out", "_outf")) and operand in call.by_reference
+                if is_output or (operand == 0 and effects.RESHAPES.fullmatch(call.name)):
+                    return True
+            elif parameter not in entered:
+                entered.add(parameter)
+                pending += self._calls_given(*parameter)
         return False
+
+    def _calls_given(self, identity: str, index: int) -> list[tuple[code.Invoke, int]]:
+        """The calls in a function that get that parameter or an alias of it, with its place."""
+        if (identity, index) not in self._given:
+            found = self._given[identity, index] = []
+            for routine in self.versions(identity):
+                names = {x.name for x in routine.parameters[index : index + 1]}
+                for part in routine.body.walk():
+                    if isinstance(part, code.Declare) and part.value:
+                        if effects.root_of(part.value) in names:
+                            names |= {x.name for x in part.targets}
+                    elif isinstance(part, code.Invoke):
+                        roots = map(effects.root_of, part.operands)
+                        found += [(part, at) for at, root in enumerate(roots) if root in names]
+        return self._given[identity, index]

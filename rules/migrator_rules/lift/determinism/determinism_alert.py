@@ -3,6 +3,7 @@
 The stable ABI has no `globalContext()`. The alert goes before each call of the op in the package,
 which for a backward op is its Python backward. It is gated on the ported backends that alerted, and
 on the conditions under which the C++ reached it. An alert that has nowhere to go blocks the op.
+An extension that keeps pybind11 raises the alert through Python where it stood.
 
 Before:
 
@@ -54,6 +55,7 @@ from migrator.api import (
 )
 from migrator_rules.lift.determinism.call_sites import CallSite, sites_of
 from migrator_rules.lift.determinism.gates import ALERT, Gate, place_gates
+from migrator_rules.lift.determinism.in_place import call_python, can_call_python
 from migrator_rules.lift.determinism.routes import Route, routes_to
 from migrator_rules.lift.determinism.schemas import cpp_callers, name_now
 from migrator_rules.lift.host_code import host_code
@@ -78,6 +80,9 @@ def read_host_code(unit: Unit) -> Iterator[Fact]:
 
 @on_call("at::Context::alertNotDeterministic")
 def remove_alert(call: Call, unit: Unit) -> Iterator[Finding]:
+    if can_call_python(call, unit):
+        yield call_python(call, ALERT, f"{call.args[0]}")
+        return
     source = unit.source(span_of(call).path)
     run, name = source.locate(span_of(call.name_span or call).end - 1)
     given = run.tokens[name + 2 : run.skip(name + 1)]

@@ -47,6 +47,7 @@ from migrator.api import (
     span_of,
 )
 from migrator_rules.lift.determinism.conditions import FLAGS
+from migrator_rules.lift.determinism.in_place import call_python, can_call_python
 from migrator_rules.lift.determinism.passing import Passing
 from migrator_rules.lift.determinism.python_argument import fill_in
 from migrator_rules.lift.determinism.schemas import ARROW, SpelledSchema, cpp_callers, schemas_of
@@ -65,6 +66,9 @@ def _stand_in(flag: str) -> str:
 
 @on_call(*(f"at::Context::{flag}" for flag in FLAGS))
 def mark_read(call: Call, unit: Unit) -> Iterator[Finding]:
+    if can_call_python(call, unit):
+        yield call_python(call, FLAGS[call.name].removesuffix("()"), result="bool")
+        return
     yield fix(replace(call, _stand_in(call.name)), facts=[Read(call.name, span_of(call))])
 
 
