@@ -1,6 +1,6 @@
 """Small legacy sources that the engine's tests put together."""
 
-BLOCKER = "x.storage().use_count();"
+BLOCKER = "x.use_count();"
 
 
 def op(name, body="", headers=(), key="CPU"):

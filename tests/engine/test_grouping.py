@@ -89,7 +89,7 @@ def test_a_test_that_calls_the_op_is_reported_and_left_alone(tmp_path):
     files["tools/serve.cpp"] = "#include <ATen/ATen.h>\n#include <absent.h>\nint main() {}\n"
     outcome = preview(tmp_path, files)
     assert (changed(outcome), outcome.blockers) == (
-        {"src/a.cpp", "src/helper.cpp", "src/helper.h", "src/stable_compat.h"},
+        {"src/a.cpp", "src/helper.cpp", "src/helper.h"},
         (),
     )
     assert [m.path for m in outcome.messages if m.rule == "outside-caller"] == ["tests/check.cpp"]

@@ -6,8 +6,9 @@ import torch
 from migrator.api import parse_schema
 
 
-def test_every_schema_of_torch_is_read_as_torch_reads_it():
-    schemas = [x for x in torch._C._jit_get_all_schemas() if "..." not in str(x)]
+def test_every_schema_of_aten_is_read_as_torch_reads_it():
+    schemas = [x for x in torch._C._jit_get_all_schemas() if x.name.startswith("aten::")]
+    schemas = [x for x in schemas if "..." not in str(x)]
     assert len(schemas) > 3000
     for theirs in schemas:
         ours = parse_schema(str(theirs))

@@ -51,5 +51,5 @@ def test_a_call_that_would_pick_another_overload_blocks(tmp_path):
     assert not planned(tmp_path / "same", {"a.cpp": same}).blockers
     overloads = "int kind(int8_t) { return 1; }\nint kind(int32_t) { return 2; }\n"
     other = op("a", "kind(x.device().index());").replace("static", f"{overloads}static")
-    outcome = planned(tmp_path / "other", {"a.cpp": other})
+    outcome = planned(tmp_path / "other", {"a.cpp": other}, ignore=("device-index",))
     assert ["kind(int)" in blocker.text for blocker in outcome.blockers] == [True]

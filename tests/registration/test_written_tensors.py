@@ -40,5 +40,5 @@ def test_an_op_with_a_python_backward_stays_functional(tmp_path):
     python = 'import torch\nNAME = "lib::f"\ntorch.library.register_autograd(NAME, backward)'
     harness.port(harness.make_project(tmp_path, {"f.cpp": source, "lib.py": python}))
     text = (tmp_path / "f.cpp").read_text()
-    assert '"f(Tensor x) -> Tensor"' in text
-    assert '"g(Tensor(a!) x) -> Tensor"' in text
+    assert '"f(Tensor _0) -> Tensor"' in text
+    assert '"g(Tensor(a!) _0) -> Tensor"' in text

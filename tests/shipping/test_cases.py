@@ -105,7 +105,7 @@ def test_swapping_two_pointers_writes_to_no_tensor(tmp_path):
         TORCH_LIBRARY(demo, m) { m.def("spread", &spread); }
     """
     root = samples.ported(tmp_path, {"op.cpp": source})
-    assert "spread(Tensor x, Tensor y) -> float" in (root / "op.cpp").read_text()
+    assert "spread(Tensor _0, Tensor _1) -> float" in (root / "op.cpp").read_text()
 
 
 def test_a_kernel_of_kernel_builder_ports_without_its_generated_header(tmp_path):

@@ -32,19 +32,23 @@ HIDDEN_NAMESPACE_BEGIN(stable_compat)
 template <typename T, typename Update>
 __device__ T atomic_update(T* address, Update update) {
   using Word = std::conditional_t<sizeof(T) == 8, unsigned long long, unsigned>;
+  // Not memcpy: nvcc copies by bytes, and gets those of a 16-bit float wrong.
+  union Bits {
+    Word word;
+    T value;
+  } old, updated;
   const size_t offset = reinterpret_cast<uintptr_t>(address) % sizeof(Word);
   Word* word =
       reinterpret_cast<Word*>(reinterpret_cast<char*>(address) - offset);
   Word expected, found = *word;
-  T old;
   do {
-    Word desired = expected = found;
-    memcpy(&old, reinterpret_cast<char*>(&expected) + offset, sizeof(T));
-    const T updated = update(old);
-    memcpy(reinterpret_cast<char*>(&desired) + offset, &updated, sizeof(T));
-    found = atomicCAS(word, expected, desired);
+    expected = found;
+    old.word = updated.word = expected >> 8 * offset;
+    updated.value = update(old.value);
+    found = atomicCAS(
+        word, expected, expected ^ (old.word ^ updated.word) << 8 * offset);
   } while (found != expected);
-  return old;
+  return old.value;
 }
 #endif
 
@@ -68,6 +72,13 @@ class CUDAGuard {
         "CUDAGuardImpl initialized with non-CUDA DeviceType: ",
         stable_compat::show_device(device.type()));
     set_index(device.index());
+  }
+
+  void reset_device(torch::stable::Device device) {
+    set_device(device);
+  }
+  void reset() {
+    guard_.reset();
   }
 
   void set_index(torch::stable::DeviceIndex index) {

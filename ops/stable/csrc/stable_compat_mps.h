@@ -5,11 +5,10 @@
 #include <torch/csrc/inductor/aoti_torch/c/shim_mps.h>
 #include <torch/csrc/stable/macros.h>
 #include <torch/csrc/stable/tensor.h>
-#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
-#include <unordered_map>
+#include <string_view>
 
 #if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 HIDDEN_NAMESPACE_BEGIN(stable_compat)
@@ -87,11 +86,21 @@ void mps_encode(AOTIMetalKernelFunctionHandle kernel, const Encode& encode) {
   }
 }
 
-// helper: mps_mutex
-// Guards the library cache, and torch's own cache of each library's kernels.
-inline std::mutex& mps_mutex() {
+// helper: mps_kernel_in
+// The kernel of that name in a shader header's source, which is compiled once.
+inline AOTIMetalKernelFunctionHandle mps_kernel_in(
+    const char* source,
+    const std::string& name) {
   static std::mutex mutex;
-  return mutex;
+  static std::map<std::string_view, AOTIMetalShaderLibraryHandle> libraries;
+  std::lock_guard<std::mutex> lock(mutex);
+  AOTIMetalShaderLibraryHandle& library = libraries[source];
+  AOTIMetalKernelFunctionHandle kernel = nullptr;
+  if (library || aoti_torch_mps_create_shader_library(source, &library) == 0) {
+    aoti_torch_mps_get_kernel_function(library, name.c_str(), &kernel);
+  }
+  STD_TORCH_CHECK(kernel, torch_exception_get_what_without_backtrace());
+  return kernel;
 }
 
 // helper: mps_nil_buffer
@@ -108,14 +117,6 @@ inline torch::stable::Tensor mps_nil_buffer() {
       0,
       &handle));
   return torch::stable::Tensor(handle);
-}
-
-// helper: mps_origins
-// The source of each library, and the source and name of each kernel.
-inline auto& mps_origins() {
-  static std::map<const void*, std::pair<const std::string*, std::string>>
-      origins;
-  return origins;
 }
 
 // helper: MpsArgument
@@ -188,46 +189,6 @@ inline void mps_dispatch_threads(
   }
 }
 
-// helper: mps_new_function
-// The library's kernel of that name, or null. Torch caches its pipeline.
-inline AOTIMetalKernelFunctionHandle mps_new_function(
-    AOTIMetalShaderLibraryHandle library,
-    const std::string& name) {
-  AOTIMetalKernelFunctionHandle kernel = nullptr;
-  std::lock_guard<std::mutex> lock(stable_compat::mps_mutex());
-  if (library &&
-      aoti_torch_mps_get_kernel_function(library, name.c_str(), &kernel) == 0) {
-    auto& origins = stable_compat::mps_origins();
-    origins.try_emplace(kernel, origins[library].first, name);
-  }
-  return kernel;
-}
-
-// helper: mps_new_library
-// The library for this Metal source, compiled once per process. If it does not
-// compile: null, with the compiler's message in `error`.
-inline AOTIMetalShaderLibraryHandle mps_new_library(
-    std::string source,
-    const char** error = nullptr) {
-  static std::unordered_map<std::string, AOTIMetalShaderLibraryHandle> cache;
-  static thread_local std::string message;
-  for (char& c : source) {
-    c = (c & 0x80) ? '?' : c; // torch reads the source, comments too, as ASCII
-  }
-  std::lock_guard<std::mutex> lock(stable_compat::mps_mutex());
-  auto& [text, library] = *cache.try_emplace(std::move(source)).first;
-  if (library) {
-    return library;
-  }
-  if (aoti_torch_mps_create_shader_library(text.c_str(), &library) == 0) {
-    stable_compat::mps_origins()[library].first = &text;
-  } else if (error) {
-    message = torch_exception_get_what_without_backtrace();
-    *error = message.c_str();
-  }
-  return library;
-}
-
 // helper: mps_threads
 // The threads in that many whole threadgroups: the shim counts only threads.
 inline stable_compat::MpsSize mps_threads(
@@ -238,28 +199,6 @@ inline stable_compat::MpsSize mps_threads(
       groups.height * group.height,
       groups.depth * group.depth};
 }
-
-// helper: MpsShaderLibrary
-// Metal source that is compiled when its first kernel is asked for.
-class MpsShaderLibrary {
- public:
-  MpsShaderLibrary(std::string source) : source_(std::move(source)) {}
-
-  AOTIMetalKernelFunctionHandle kernel(const std::string& name) {
-    if (!library_) {
-      const char* error = "";
-      library_ = stable_compat::mps_new_library(source_, &error);
-      STD_TORCH_CHECK(library_.load(), error);
-    }
-    auto kernel = stable_compat::mps_new_function(library_, name);
-    STD_TORCH_CHECK(kernel, torch_exception_get_what_without_backtrace());
-    return kernel;
-  }
-
- private:
-  std::string source_;
-  std::atomic<AOTIMetalShaderLibraryHandle> library_{nullptr};
-};
 
 // helper: mps_dispatch_threadgroups
 // Runs that many whole threadgroups of the given size.
@@ -279,14 +218,6 @@ void mps_set_args(
     unsigned index,
     const Args&... args) {
   (stable_compat::MpsArgument(args).bind(kernel, index++), ...);
-}
-
-// helper: mps_shader_kernel
-// The kernel of that name in a shader header's source, which is compiled once.
-template <const char* Source>
-AOTIMetalKernelFunctionHandle mps_shader_kernel(const std::string& name) {
-  static stable_compat::MpsShaderLibrary library(Source);
-  return library.kernel(name);
 }
 
 HIDDEN_NAMESPACE_END(stable_compat)

@@ -15,7 +15,6 @@ from migrator.api import (
     Node,
     Span,
     Unit,
-    change,
     fix,
     quote,
     remove,
@@ -94,8 +93,8 @@ def usable_names(names: Iterable[str], reserved: Collection[str] = ()) -> list[s
 
 
 def infer(path: str, name: str, kernel: Kernel, names: Sequence[str] | None = None) -> Inferred:
-    """`names` are those of a pybind11 function's parameters. A library op takes the C++ ones."""
-    labels = usable_names(param.name for param in kernel.params) if names is None else names
+    """`names` are those of a pybind11 function's parameters. A library op keeps torch's own."""
+    labels = [f"_{index}" for index in range(len(kernel.inputs))] if names is None else names
     results = ", ".join(output.schema for output in kernel.outputs)
     returns = f"({results})" if is_tuple(kernel.result) or not results else results
     parameters = tuple(zip((value.schema for value in kernel.inputs), labels, strict=True))
@@ -131,13 +130,6 @@ class Definition(NamedTuple):
     def differences(self, place: Span, unit: Unit) -> Iterator[Finding]:
         yield from string_leak(self.kernel, place, unit)
         yield from forwarding(self.kernel, self.name, place)
-        schema = self.schema
-        if isinstance(schema, Inferred) and schema.is_documented and schema.parameters:
-            yield change(
-                place,
-                "an inferred schema names its parameters as the C++ does, where they were _0, _1 "
-                "and so on; export a saved program that calls the op again",
-            )
 
     def calls(self, joint: str) -> list[Part]:
         """`def(schema)`, then the joint, then `impl(name, kernel)`."""

@@ -10,7 +10,7 @@ Before:
 
 After:
 
-    m.def("inferred(Tensor x) -> Tensor");
+    m.def("inferred(Tensor _0) -> Tensor");
     m.impl("inferred", TORCH_BOX(&same));
 """
 

@@ -13,7 +13,7 @@ Before:
 
 After:
 
-    m.def("clear(Tensor(a!) x) -> ()");
+    m.def("clear(Tensor(a!) _0) -> ()");
 """
 
 from __future__ import annotations

@@ -78,8 +78,8 @@ torch::stable::Tensor roi_align_forward(
   const int32_t ratio = clamp_index(sampling_ratio, kMaxCoordinate);
   const int64_t groups = (output.numel() + kGroupSize - 1) / kGroupSize;
 
-  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_shader_kernel<roi_align_metal_shader>(
-      "roi_align_forward_" + stable_compat::metal_type_name(input));
+  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel_in(
+      roi_align_metal_shader, "roi_align_forward_" + stable_compat::metal_type_name(input));
   stable_compat::mps_encode(pipeline, [&] {
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_set_arg_tensor(pipeline, 0, maps.get()));
@@ -124,8 +124,8 @@ torch::stable::Tensor roi_align_backward(
   const int32_t ratio = clamp_index(sampling_ratio, kMaxCoordinate);
   const int64_t groups = (grad.numel() + kGroupSize - 1) / kGroupSize;
 
-  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_shader_kernel<roi_align_metal_shader>(
-      "roi_align_backward_" + stable_compat::metal_type_name(grad));
+  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel_in(
+      roi_align_metal_shader, "roi_align_backward_" + stable_compat::metal_type_name(grad));
   stable_compat::mps_encode(pipeline, [&] {
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_set_arg_tensor(pipeline, 0, bins.get()));

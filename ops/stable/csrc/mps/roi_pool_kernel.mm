@@ -76,8 +76,8 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
   const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
   const float scale = static_cast<float>(spatial_scale);
 
-  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_shader_kernel<roi_pool_metal_shader>(
-      "roi_pool_forward_" + stable_compat::metal_type_name(input));
+  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel_in(
+      roi_pool_metal_shader, "roi_pool_forward_" + stable_compat::metal_type_name(input));
   stable_compat::mps_encode(pipeline, [&] {
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));
     stable_compat::mps_set_args(pipeline, 0, maps, boxes, output, argmax);
@@ -118,8 +118,8 @@ torch::stable::Tensor roi_pool_backward(
   const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
   const torch::stable::Tensor winners = stable_compat::contiguous(argmax);
 
-  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_shader_kernel<roi_pool_metal_shader>(
-      "roi_pool_backward_" + stable_compat::metal_type_name(grad));
+  AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel_in(
+      roi_pool_metal_shader, "roi_pool_backward_" + stable_compat::metal_type_name(grad));
   stable_compat::mps_encode(pipeline, [&] {
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_start_encoding(pipeline));
     stable_compat::mps_set_args(pipeline, 0, bins, boxes, winners, grad_input);
