@@ -24,9 +24,9 @@ def cache_dir() -> Path:
     return folder
 
 
-def evict(files: Iterable[Path], kept: int, twins: tuple[str, ...] = ()) -> None:
-    """Deletes all but the newest files, each with its twins of those suffixes."""
+def evict(files: Iterable[Path], kept: int, suffixes: tuple[str, ...] = ()) -> None:
+    """Delete all but the newest files, and the files beside them that have those suffixes."""
     with suppress(OSError):  # another run may be evicting too
         for stale in sorted(files, key=lambda file: -file.stat().st_mtime)[kept:]:
-            for file in (stale, *map(stale.with_suffix, twins)):
+            for file in (stale, *map(stale.with_suffix, suffixes)):
                 file.unlink(missing_ok=True)

@@ -68,8 +68,8 @@ def _restore_mixed(new: list[bytes], old: list[bytes], ends: list[bytes]) -> byt
     out: list[bytes] = []
     for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         for step, index in enumerate(range(new_start, new_end)):
-            twin = min(old_start + step, max(old_end - 1, 0), len(ends) - 1)
-            line = new[index] + (ends[twin] if index < len(new) - 1 else b"")
+            closest = min(old_start + step, max(old_end - 1, 0), len(ends) - 1)
+            line = new[index] + (ends[closest] if index < len(new) - 1 else b"")
             joins = line == b"\n" and out and out[-1].endswith(b"\r")
             out.append(b"\r\n" if joins else line)
     return b"".join(out)

@@ -35,10 +35,14 @@ class Draft:
         """Afterwards, `late` holds the blockers that only the whole draft could show."""
         handlers = registry.handlers(self._rules, "project")
         self._run(
-            [each for each in handlers if Phase.PREPARE < each.trigger.order < Phase.INCLUDES]
+            [
+                handler
+                for handler in handlers
+                if Phase.PREPARE < handler.trigger.order < Phase.INCLUDES
+            ]
         )
         IncludePlacer(self._port, self._support, self.findings).run()
-        self._run([each for each in handlers if each.trigger.order >= Phase.INCLUDES])
+        self._run([handler for handler in handlers if handler.trigger.order >= Phase.INCLUDES])
         format_changes(self.workspace)
         for path in self._port.unfinished:
             self.workspace.write(path, marks.mark_unfinished(self.workspace.read(path)))

@@ -25,9 +25,11 @@ class Graph:
         self.ops_in: dict[str, list[Op]] = defaultdict(list)  # those that a source registers
         self.kernels_in: dict[str, list[Op]] = defaultdict(list)  # less those with only a schema
         for op in project.ops:
-            for path in self._sources({each.path for each in op.registrations}):
+            for path in self._sources({registration.path for registration in op.registrations}):
                 self.ops_in[path].append(op)
-            for path in self._sources({each.path for each in op.registrations if each.has_kernel}):
+            for path in self._sources(
+                {registration.path for registration in op.registrations if registration.has_kernel}
+            ):
                 self.kernels_in[path].append(op)
 
     @cached_property
@@ -53,7 +55,10 @@ class Graph:
         """Those that the run is asked for, but that move or stay without the op's other kernels."""
         request = self._project.request
         quantized = [] if request.ops or "cpu" not in request.backends else [QUANTIZED]
-        return [*(each for each in request.backends if each not in self.backends), *quantized]
+        return [
+            *(backend for backend in request.backends if backend not in self.backends),
+            *quantized,
+        ]
 
     def legacy(self, paths: Iterable[str]) -> set[str]:
         return set(filter(self._project.is_legacy, paths))
@@ -92,8 +97,8 @@ class Graph:
         """The legacy sources that may share a symbol with those analysed ones."""
         project, analysed = self._project, [self.symbols.sources[path] for path in paths]
         names = {last_name(key) for path in paths for key, _ in self._shared(path)}
-        included = {file for each in analysed for file in each.files}
-        changed = {symbol.span.path for each in analysed for symbol in each.retyped}
+        included = {file for symbols in analysed for file in symbols.files}
+        changed = {symbol.span.path for symbols in analysed for symbol in symbols.retyped}
         others = (path for path in project.code if path not in included)
         naming = {path for path in others if self._spells_any(path, names)}
         # A header that these sources leave out of their parse may define what they lack.
@@ -148,7 +153,11 @@ class Graph:
             return False
         if key not in own.links.needed and key not in own.links.defined:
             return True  # only a copy, and libraries do not share those
-        has_own = any(symbols.may_link(source, each) for each in symbols.definers(key, source))
-        siblings = {path for each in project.build.builders_of(other) for path in each.sources}
+        has_own = any(
+            symbols.may_link(source, definer) for definer in symbols.definers(key, source)
+        )
+        siblings = {
+            path for library in project.build.builders_of(other) for path in library.sources
+        }
         is_function = kind is SymbolKind.FUNCTION
         return has_own and is_function and any(self._defines(path, key) for path in siblings)

@@ -37,14 +37,20 @@ class ModuleForms:
         """A class shows in the text, which saves analysing the extension for both forms."""
         project = self._project
         namespace = module_namespace(project.module_of(path), path)
-        classes = (each for each in project.registrations if each.kind == "class")
+        classes = (
+            registration for registration in project.registrations if registration.kind == "class"
+        )
         return next((x.name for x in classes if x.op == f"{namespace}::{x.name}"), "")
 
     @cached_property
     def module_sources(self) -> list[str]:
         """The sources that define a pybind11 module and use torch."""
         project = self._project
-        bound = {each.path for each in project.registrations if each.kind == "pybind"}
+        bound = {
+            registration.path
+            for registration in project.registrations
+            if registration.kind == "pybind"
+        }
         found = (path for path in project.sources if path in bound or _MODULE in project.text(path))
         return [path for path in found if project.is_legacy(path) or self._is_stable(path)]
 
@@ -91,7 +97,7 @@ class ModuleForms:
     def _keep(self, path: str, reason: str) -> set[str]:
         """Where no build script names an extension, all such sources count as one."""
         project = self._project
-        sources = {file for each in project.build.builders_of(path) for file in each.sources}
+        sources = {file for library in project.build.builders_of(path) for file in library.sources}
         sources = sources or {x for x in project.sources if not project.build.builders_of(x)}
         changed = (sources & set(project.sources)) - set(self._reasons)
         self._reasons |= dict.fromkeys(changed, reason)

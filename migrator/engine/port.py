@@ -84,7 +84,9 @@ class Port:
                     seen.add(caller)
                     pending.append(caller)
         return [
-            each
-            for each in self.project.registrations
-            if any(map(Span(each.path, each.start, each.end).covers, places))
+            registration
+            for registration in self.project.registrations
+            if any(
+                map(Span(registration.path, registration.start, registration.end).covers, places)
+            )
         ]

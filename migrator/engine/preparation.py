@@ -91,7 +91,7 @@ class _Preparation:
         outcome = told_before(outcome, workspace)
         statuses = list(outcome.ops)
         for op in self._ops:
-            if not any(each.op == op.name for each in statuses):
+            if not any(status.op == op.name for status in statuses):
                 statuses += _statuses_of_lifted(op, goals[op.name], statuses)
         messages = [*outcome.messages, *(message_of(x, project) for x in findings)]
         return dataclasses.replace(outcome, messages=in_order(messages), ops=tuple(statuses))
@@ -99,7 +99,7 @@ class _Preparation:
 
 def _statuses_of_lifted(op: Op, goal: set[str], others: Sequence[OpStatus]) -> list[OpStatus]:
     """Python now defines the op. It fares as the private ops do that its sources register."""
-    related = (each for each in others if not goal.isdisjoint(each.files))
+    related = (other for other in others if not goal.isdisjoint(other.files))
     blockers = in_order(message for each in related for message in each.blockers)
     state = State.BLOCKED if blockers else State.AUTOMATIC
     return [OpStatus(op.name, x, state, tuple(sorted(goal)), blockers) for x in op.backends if goal]
@@ -111,6 +111,6 @@ def _with_statuses(outcome: Outcome, held: Sequence[OpStatus]) -> Outcome:
     others = (status for status in outcome.ops if status.op not in names)
     ops = tuple(sorted((*others, *held), key=lambda status: status.op)) if held else outcome.ops
     current = {message for each in ops for message in each.blockers}
-    stale = {message for each in outcome.ops for message in each.blockers} - current
+    stale = {message for status in outcome.ops for message in status.blockers} - current
     messages = in_order({*outcome.messages, *current} - stale)
     return dataclasses.replace(outcome, ops=ops, messages=messages)

@@ -72,5 +72,5 @@ def _typed(
         results = parser.run("checking", new_errors, jobs, lambda errors: not errors)
     for errors in results:
         if not isinstance(errors, Failure) and not any(error.syntax for error in errors):
-            about_torch = (each for each in errors if each.is_about_torch)
+            about_torch = (error for error in errors if error.is_about_torch)
             yield from (_relapse(*each.site, each.text) for each in about_torch if each.site)

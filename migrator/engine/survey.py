@@ -209,11 +209,11 @@ class Survey:
         facts += [fact.value for fact in analysis.facts]
         detached = [fact for fact in facts if isinstance(fact, Detached)]
         files = set(self.project.includes.closure(workspace, job.path))
-        files -= {each.path for each in detached if not each.is_copied}
+        files -= {fact.path for fact in detached if not fact.is_copied}
         live = [finding for finding in composition.live if finding.span.path in files]
         self.analyses[job.path] = analysis
         self.findings[job.path] = [*live, *requoted(live, job.texts)]
-        self.graph.add(job.path, analysis.links, files - {each.path for each in detached})
+        self.graph.add(job.path, analysis.links, files - {fact.path for fact in detached})
 
     def _adjusted(self, finding: Finding, target: Release) -> Finding:
         """In a shared header, the fix for the lower target wins: it serves both."""

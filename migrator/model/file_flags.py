@@ -45,7 +45,9 @@ def forced_includes(request: Request, build: BuildInfo, path: str) -> tuple[str,
 
 
 def macro_flags(build: BuildInfo, path: str) -> list[str]:
-    own = [each for each in build.extensions if path in each.sources] or build.builders_of(path)
+    own = [
+        extension for extension in build.extensions if path in extension.sources
+    ] or build.builders_of(path)
     defines = [define for each in own for define in each.defines_for(path)]
     undefines = [name for each in own for name in each.undefines]
     if not all(each.script.endswith(".py") for each in own) or not own:

@@ -23,13 +23,13 @@ class Op(NamedTuple):
 
     @property
     def backends(self) -> list[str]:
-        kernels = (each for each in self.registrations if each.has_kernel)
+        kernels = (registration for registration in self.registrations if registration.has_kernel)
         return sorted(set(map(backend_of, kernels))) or ["any"]
 
     @property
     def schemas(self) -> list[Schema]:
         """Those that the project spells out: of each overload, of the forward and the backward."""
-        parsed = (parse_schema(each.schema) for each in self.registrations)
+        parsed = (parse_schema(registration.schema) for registration in self.registrations)
         return list(dict.fromkeys(schema for schema in parsed if schema))
 
     @property
@@ -51,10 +51,18 @@ class Op(NamedTuple):
         wanted = {*backends, "any"}
         if not wanted.intersection(self.backends):
             return set()
-        return {each.path for each in self.registrations if backend_of(each) in wanted}
+        return {
+            registration.path
+            for registration in self.registrations
+            if backend_of(registration) in wanted
+        }
 
     def answers_to(self, name: str) -> bool:
-        names = {self.name, _stem(self.name), *(each.op for each in self.registrations)}
+        names = {
+            self.name,
+            _stem(self.name),
+            *(registration.op for registration in self.registrations),
+        }
         return any(name in (each, each.rpartition("::")[2]) for each in names)
 
 
@@ -70,8 +78,8 @@ def _stem(op: str) -> str:
 
 def group_ops(registrations: Iterable[Registration]) -> list[Op]:
     by_name: dict[str, list[Registration]] = defaultdict(list)
-    for each in registrations:
-        by_name[each.op].append(each)
+    for registration in registrations:
+        by_name[registration.op].append(registration)
     forwards: dict[str, str] = {}
     for op in sorted(by_name, key=len):
         if not _BACKWARD.search(op.rpartition("::")[2]):

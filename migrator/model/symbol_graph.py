@@ -81,7 +81,7 @@ class SymbolGraph:
         """An op is ported whole, so it takes along the torch code that it calls."""
         for name in self.sources[path].links.needed:
             definers = self.definers(name, path)
-            yield from (each for each in definers if not self.sources[each].is_plain(name))
+            yield from (definer for definer in definers if not self.sources[definer].is_plain(name))
 
     def _callers(self, path: str) -> Iterator[str]:
         changed = {name for name, retyped in self.sources[path].links.defined.items() if retyped}

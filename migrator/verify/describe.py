@@ -47,7 +47,7 @@ def describe(
         changes,
         tuple(message for message in planned.messages if by_tool and not message.blocks)
         + left.blockers,
-        moved + tuple(each for each in left.ops if each.state is State.BLOCKED),
+        moved + tuple(status for status in left.ops if status.state is State.BLOCKED),
         _floors(changes, moved, planned.floors if by_tool else ()),
     )
 

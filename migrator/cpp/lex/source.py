@@ -81,7 +81,9 @@ class Source:
     @property
     def conditions(self) -> list[Directive]:
         """Each #if, #elif and #else, in all their spellings."""
-        return [each for each in self.directives if each.name.startswith(("if", "el"))]
+        return [
+            directive for directive in self.directives if directive.name.startswith(("if", "el"))
+        ]
 
     @cached_property
     def openmp(self) -> list[Run]:
@@ -95,7 +97,10 @@ class Source:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        runs = (self.code, *(each.run for each in self.directives if not each.header))
+        runs = (
+            self.code,
+            *(directive.run for directive in self.directives if not directive.header),
+        )
         return frozenset(t.text for run in runs for t in run.tokens if t.kind == "name")
 
     @cached_property

@@ -33,10 +33,10 @@ def is_retyped(declaration: Node) -> bool:
     if declaration.kind in CLASSES:
         types = list(_member_types(cursor))
     elif declaration.kind in FUNCTIONS:
-        types = [cursor.result_type, *(each.cursor.type for each in declaration.params)]
+        types = [cursor.result_type, *(parameter.cursor.type for parameter in declaration.params)]
     else:
         types = [cursor.type]
-    return any(_holds_torch_type(each, set()) for each in types)
+    return any(_holds_torch_type(type_, set()) for type_ in types)
 
 
 def _holds_torch_type(raw: Any, entered: set[str]) -> bool:

@@ -123,10 +123,10 @@ class Unit:
             x for x in self.legacy_conditions.values() if x.startswith(("AT_", "C10_", "TORCH_"))
         }
         return {
-            each.macro: each
+            macro.macro: macro
             for path in self.tree.texts
-            for each in self.source(path).macros
-            if each.macro not in tested or self.is_active(Span(path, each.start, each.start))
+            for macro in self.source(path).macros
+            if macro.macro not in tested or self.is_active(Span(path, macro.start, macro.start))
         }
 
     @cached_property

@@ -66,7 +66,7 @@ class _Composer:
         for path in list(self._edits):
             whole = self._render(Span(path, 0, len(self._read(path))), None)
             result.texts[path] = _drop_emptied_lines(whole)
-        placed = (each for edits in self._edits.values() for each in edits)
+        placed = (edit for edits in self._edits.values() for edit in edits)
         applied = {id(finding) for each in placed if each.applied for finding in each.findings}
         result.live = [
             finding
@@ -174,7 +174,7 @@ class _Composer:
         text = "".join([*parts, template[position:]])
         if placed.edit.expression and hole != span:
             text = fit(text, *_neighbours(source, span))
-        loose = (each for each in comments if not _ARGUMENT_NAME.fullmatch(each.text))
+        loose = (comment for comment in comments if not _ARGUMENT_NAME.fullmatch(comment.text))
         return "".join(_comment(each, newline, in_define) for each in loose) + text
 
     def _too_deep(self, placed: _Placed) -> str:

@@ -44,7 +44,7 @@ def place_includes(
     `local` has the project's headers, which go in quotes, each with all the names that it may have.
     """
     source = lex(text)
-    present = {each.header for each in source.includes if each.depth == 0}
+    present = {include.header for include in source.includes if include.depth == 0}
     legacy = legacy_includes(text, with_pybind=drop_pybind)
     wanted = {name for name in headers if name.removesuffix(IF_PRESENT) not in present}
     edits = []
@@ -112,9 +112,11 @@ def _first_local_include(source: Source, position: int) -> int:
     """The line of the project's own first include after the position, or 0."""
     code = source.code.tokens[0].start if source.code.tokens else len(source.text)
     found = [
-        each
-        for each in source.includes
-        if each.depth == 0 and position <= each.start < code and each.run.kind(0) == "string"
+        include
+        for include in source.includes
+        if include.depth == 0
+        and position <= include.start < code
+        and include.run.kind(0) == "string"
     ]
     own = [each for each in found if not is_legacy_header(each.header)]
     return source.line_start(own[0].start) if own else 0

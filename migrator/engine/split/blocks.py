@@ -112,7 +112,7 @@ class Block:
 
 
 def blocks_in(project: Project, path: str) -> list[Block]:
-    own = tuple(each for each in project.registrations if each.path == path)
+    own = tuple(registration for registration in project.registrations if registration.path == path)
     source = lex(project.text(path))
     run, blocks = source.code, []
     for first, last in _declarations(run, 0, len(run) - 1):

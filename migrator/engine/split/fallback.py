@@ -41,7 +41,7 @@ def write_fallback(
     path = posixpath.normpath(posixpath.join(library.directory, f"{module}.py"))
     if workspace.exists(path):
         raise CannotPort(f"{path} exists, and the split would replace it", "Rename that file.")
-    dispatched = [each for each in moved if each.kind in ("def", "impl")]
+    dispatched = [registration for registration in moved if registration.kind in ("def", "impl")]
     environment = Environment(
         loader=PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True
     )

@@ -28,8 +28,8 @@ class Halves:
         self._survey, self._project = survey, survey.project
         self._sources, self._sides = sources, sides
         analysed = [survey.graph.symbols.sources[path] for path in sources]
-        self._symbols = {symbol for each in analysed for symbol in each.links.symbols}
-        files = {file for each in analysed for file in each.files} & set(self._project.code)
+        self._symbols = {symbol for symbols in analysed for symbol in symbols.links.symbols}
+        files = {file for symbols in analysed for file in symbols.files} & set(self._project.code)
         self._blocks = {path: blocks_in(self._project, path) for path in sorted(files)}
 
     @cached_property
@@ -72,7 +72,9 @@ class Halves:
     def _moves_whole(self, path: str) -> bool:
         own = (symbol for symbol in self._symbols if symbol.span.path == path)
         blocks, moved = self._blocks[path], self._sides.registrations
-        is_bound = any(each.kind != "impl" for block in blocks for each in block.registrations)
+        is_bound = any(
+            registration.kind != "impl" for block in blocks for registration in block.registrations
+        )
         stays = is_bound or any(True for block in blocks for _ in block.code_without(moved))
         return bool(language_of(path)) and not stays and self._sides.stable.isdisjoint(own)
 
@@ -125,7 +127,7 @@ class Halves:
     def _removal(self, span: Span) -> Edit:
         """It takes along the comment that stands right above."""
         source, start = lex(self._project.text(span.path)), span.start
-        for comment in reversed([each for each in source.comments if each.end <= start]):
+        for comment in reversed([comment for comment in source.comments if comment.end <= start]):
             is_alone = not source.text[source.line_start(comment.start) : comment.start].strip()
             gap = source.text[comment.end : start]
             if not is_alone or gap.strip() or gap.count("\n") > 1 or comment.start == 0:

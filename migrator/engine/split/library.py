@@ -41,11 +41,11 @@ def split_library(
         if others := set(project.build.extensions) & set(project.build.builders_of(path)) - {
             library
         }:
-            why = f"{path} is also built into {min(each.name for each in others)}"
+            why = f"{path} is also built into {min(other.name for other in others)}"
             raise CannotPort(why, "Give each extension sources of its own.")
     sides = choose_sides(survey, sources, library.sources.intersection(blocked))
     legacy = Halves(survey, sources, sides).write(workspace, fallback_module(library))
-    if all(each.kind in ("def", "impl") for each in sides.registrations):
+    if all(registration.kind in ("def", "impl") for registration in sides.registrations):
         host = min(legacy.values(), key=lambda path: (not path.endswith(".cpp"), path))
         entry = _WINDOWS_ENTRY.format(name=library.name.rpartition(".")[2] + SUFFIX)
         workspace.write(host, workspace.read(host) + entry)

@@ -83,10 +83,10 @@ def _plan_both_halves(
     freed = [status for status in outcome.ops if status.state is not State.BLOCKED]
     was_held = {status.op for status in unsplit.ops if status.is_held_back}
     if was_held.isdisjoint(status.op for status in freed):
-        causes = (each.text for status in outcome.ops for each in status.blockers)
+        causes = (blocker.text for status in outcome.ops for blocker in status.blockers)
         raise CannotPort(f"the rest would stay blocked, as {next(causes)}", "Mend that first.")
     outcome = told_before(outcome, workspace)
     left = {(x.op, x.backend): x for x in unsplit.ops} | {(x.op, x.backend): x for x in freed}
     statuses = (dataclasses.replace(x, moves_with=()) if x in staying else x for x in left.values())
-    messages = [*(each for each in outcome.messages if not each.blocks), *unsplit.blockers]
+    messages = [*(message for message in outcome.messages if not message.blocks), *unsplit.blockers]
     return dataclasses.replace(outcome, ops=tuple(statuses), messages=in_order(messages))

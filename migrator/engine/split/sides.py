@@ -32,13 +32,13 @@ def choose_sides(survey: Survey, sources: Collection[str], blocked: Collection[s
     leaving = [op for op in ops if any(holders.is_own(op, place) for place in places)]
     files = {file for path in sources for file in graph.sources[path].files}
     moved = tuple(
-        each
+        registration
         for op in leaving
-        for each in op.registrations
-        if each.has_kernel and each.path in files
+        for registration in op.registrations
+        if registration.has_kernel and registration.path in files
     )
     blocks = [block for path in files for block in blocks_in(project, path)]
-    legacy = graph.reached_from([span_of_registration(each) for each in moved])
+    legacy = graph.reached_from([span_of_registration(registration) for registration in moved])
     stable = graph.reached_from([span for block in blocks for span in block.code_without(moved)])
     binders = [block.span for block in blocks]
     loose = _outside(binders, (x for path in sources for x in graph.sources[path].links.symbols))

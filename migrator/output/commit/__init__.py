@@ -76,4 +76,6 @@ def _steps(
 
 
 def _automatic(outcome: Outcome) -> set[tuple[str, str]]:
-    return {(each.op, each.backend) for each in outcome.ops if each.state is State.AUTOMATIC}
+    return {
+        (status.op, status.backend) for status in outcome.ops if status.state is State.AUTOMATIC
+    }

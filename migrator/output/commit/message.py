@@ -36,7 +36,7 @@ def preparation_message(outcome: Outcome) -> str:
 
 
 def _subject(outcome: Outcome) -> str:
-    ported = [each for each in outcome.ops if each.state is State.AUTOMATIC]
+    ported = [status for status in outcome.ops if status.state is State.AUTOMATIC]
     if not ported:
         if outcome.blockers:
             return "Port the automatic part of what is left to the stable ABI"

@@ -67,7 +67,10 @@ def at_level(outcome: Outcome, level: Level) -> list[Message]:
     messages = [message for message in outcome.messages if message.level is level]
     if level is not Level.CHANGE:
         return messages
-    first = {each.text: each.rule for each in sorted(messages, key=lambda x: x.rule, reverse=True)}
+    first = {
+        message.text: message.rule
+        for message in sorted(messages, key=lambda x: x.rule, reverse=True)
+    }
     return [replace(message, rule=first[message.text]) for message in messages]
 
 
@@ -102,7 +105,7 @@ def ops_in(outcome: Outcome, state: State) -> list[str]:
 
 def ported_names(outcome: Outcome) -> list[str]:
     """For a title: the ops that this run ports, asked for or not, without their namespace."""
-    ported = (each for each in outcome.ops if each.state is State.AUTOMATIC)
+    ported = (status for status in outcome.ops if status.state is State.AUTOMATIC)
     return sorted({op.split("::")[-1] for each in ported for op in (each.op, *each.moves_with)})
 
 

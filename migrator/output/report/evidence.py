@@ -17,8 +17,14 @@ REPLAY_HEAD = ("op", "backend", "result", "cases", "before", "after")
 
 def audit_rows(verification: Verification) -> list[tuple[str, ...]]:
     return [
-        (each.build, each.path, each.abi, str(each.unstable_symbols), each.min_torch or "-")
-        for each in verification.libraries
+        (
+            library.build,
+            library.path,
+            library.abi,
+            str(library.unstable_symbols),
+            library.min_torch or "-",
+        )
+        for library in verification.libraries
     ]
 
 
@@ -47,7 +53,11 @@ def label(result: OpResult) -> str:
 
 
 def differences(verification: Verification) -> list[tuple[str, Difference]]:
-    return [(label(result), each) for result in verification.ops for each in result.differences]
+    return [
+        (label(result), difference)
+        for result in verification.ops
+        for difference in result.differences
+    ]
 
 
 def forced(verification: Verification) -> list[tuple[str, Difference]]:
@@ -83,7 +93,7 @@ def render(verification: Verification, format: str) -> str:
         head = {"version": VERSION, "view": "verify", "failed": verification.failed}
         return json.dumps(head | asdict(verification), indent=2) + "\n"
     if format == "github":
-        changed = ("\n".join(_difference(*each)) for each in differences(verification))
+        changed = ("\n".join(_difference(*difference)) for difference in differences(verification))
         failures = [*verification.problems, *changed]
         lines = [github.annotation("error", each, title="migrate verify") for each in failures]
         lines.append(github.annotation("notice", conclusion(verification), title="migrate verify"))

@@ -18,7 +18,9 @@ _IN_PROPERTY = {**_IN_TEXT, ":": "%3A", ",": "%2C"}
 
 def render(outcome: Outcome, *, pending: bool) -> str:
     """Fixes are too many to annotate singly; if they are `pending`, each file gets one line."""
-    lines = [_finding(outcome, each) for each in outcome.messages if each.level in _COMMANDS]
+    lines = [
+        _finding(outcome, message) for message in outcome.messages if message.level in _COMMANDS
+    ]
     if pending:
         lines += [
             annotation(

@@ -39,15 +39,17 @@ def render(outcome: Outcome, *, view: str, written: bool) -> str:
         ],
         "modules": [
             {
-                "module": each.module,
-                "form": each.form,
-                "reason": each.reason,
-                "torch": str(each.release),
-                "wheel": each.wheel,
+                "module": module.module,
+                "form": module.form,
+                "reason": module.reason,
+                "torch": str(module.release),
+                "wheel": module.wheel,
             }
-            for each in outcome.modules
+            for module in outcome.modules
         ],
-        "files": [{"path": each.path, "action": digest.action(each)} for each in outcome.changes],
+        "files": [
+            {"path": change.path, "action": digest.action(change)} for change in outcome.changes
+        ],
         "findings": [_finding(message) for message in outcome.messages],
     }
     return json.dumps(document, indent=2) + "\n"

@@ -59,7 +59,9 @@ def _cell(state: State | None, is_held_back: bool) -> str:
 
 
 def _modules(outcome: Outcome) -> list[str]:
-    return [line for each in outcome.modules for line in wrap(digest.describe_module(each), "- ")]
+    return [
+        line for module in outcome.modules for line in wrap(digest.describe_module(module), "- ")
+    ]
 
 
 def _spaced(line: str) -> str:

@@ -32,10 +32,10 @@ def apply(root: Path, changes: Sequence[FileChange]) -> None:
         steps: dict[Path, Step] = {}
         for change in changes:
             step = _step(root, change)
-            twin = steps.setdefault(step.target, step)
-            if twin.content != step.content:
+            earlier = steps.setdefault(step.target, step)
+            if earlier.content != step.content:
                 raise MigrateError(
-                    f"{twin.name} and {step.name} are one file, which would be edited in two "
+                    f"{earlier.name} and {step.name} are one file, which would be edited in two "
                     "ways; list one of them under `exclude` in [tool.migrate]"
                 )
         transact(root, list(steps.values()))
