@@ -4,6 +4,7 @@ import sys
 
 from migrator.released import ReleasedPaths
 
-sys.meta_path.append(ReleasedPaths())
+# First, so that a folder which an upgrade left behind is not taken for a namespace package.
+sys.meta_path.insert(0, ReleasedPaths())
 
 __version__ = "0.1.0"
