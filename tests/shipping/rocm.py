@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
 from torch.utils.cpp_extension import COMMON_HIP_FLAGS, COMMON_HIPCC_FLAGS
@@ -63,12 +64,13 @@ def faults(source, torch_headers, *flags):
         _package("triton") / "backends/amd/include",
         Path(__file__).parent / "standins/hip",
         torch_headers,
+        sysconfig.get_path("include"),
     ]
     command = [ZIG, "clang", "-x", "hip", "--target=x86_64-linux-gnu", "--offload-arch=gfx942"]
     command += ["-nogpulib", "-nogpuinc", "-resource-dir", resources, "-std=c++17", "-w"]
     command += ["-include", "__clang_hip_runtime_wrapper.h", *COMMON_HIP_FLAGS, *COMMON_HIPCC_FLAGS]
     command += [word for folder in includes for word in ("-isystem", folder)]
-    command += [*flags, "-S", "-emit-llvm", "-o", "-", source]
+    command += ["-DTORCH_EXTENSION_NAME=_C", *flags, "-S", "-emit-llvm", "-o", "-", source]
     environment = {name: value for name, value in os.environ.items() if name != "CPATH"}
     found = []
     for side in ("host", "device"):
