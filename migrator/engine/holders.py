@@ -30,10 +30,7 @@ class Holders:
 
     def is_own(self, op: Op, place: Span) -> bool:
         """Whether the op's own code has or reaches a blocker there."""
-        registered = [
-            Span(registration.path, registration.start, registration.end)
-            for registration in op.registrations
-        ]
+        registered = [registration.span for registration in op.registrations]
         if op.name not in self._reached:
             self._reached[op.name] = self._graph.reached_from(registered)
         reached = self._reached[op.name]
@@ -61,10 +58,7 @@ class Holders:
         return bool(re.fullmatch(r"\s*using\s+(namespace\s+)?[\w:]*", before))
 
     def _is_in_registration_of_another(self, place: Span) -> bool:
-        spans = (
-            Span(registration.path, registration.start, registration.end)
-            for registration in self._project.registrations
-        )
+        spans = (registration.span for registration in self._project.registrations)
         return any(span.covers(place.before) for span in spans)
 
     def _symbol_at(self, place: Span) -> Symbol | None:

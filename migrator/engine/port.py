@@ -86,7 +86,5 @@ class Port:
         return [
             registration
             for registration in self.project.registrations
-            if any(
-                map(Span(registration.path, registration.start, registration.end).covers, places)
-            )
+            if any(map(registration.span.covers, places))
         ]

@@ -145,7 +145,7 @@ class Summary:
     def _quantized_kernels(self) -> list[Finding]:
         text = "the op's kernel for quantized tensors stays legacy, as they have no stable form"
         kernels = (x for op in self._ops for x in op.registrations if backend_of(x) == QUANTIZED)
-        places = (Span(x.path, x.start, x.end) for x in kernels if self._project.is_legacy(x.path))
+        places = (x.span for x in kernels if self._project.is_legacy(x.path))
         return [Finding(Level.NOTE, place, text, rule="left-behind") for place in places]
 
     def _skipped_programs(self) -> list[Finding]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from migrator.core.span import Span
 from migrator.cpp.lex.run import Run
 from migrator.cpp.lex.tokens import Token, bare_code, code_tokens, string_value
 
@@ -42,6 +43,10 @@ class Registration(NamedTuple):
     @property
     def name(self) -> str:
         return self.op.rpartition("::")[2]
+
+    @property
+    def span(self) -> Span:
+        return Span(self.path, self.start, self.end)
 
 
 class _Block(NamedTuple):

@@ -18,10 +18,6 @@ _SCOPES = ("namespace", "extern")
 _BOUND_IN_PYTHON = ("pybind", "class")
 
 
-def span_of_registration(registration: Registration) -> Span:
-    return Span(registration.path, registration.start, registration.end)
-
-
 @dataclass(frozen=True)
 class Block:
     """A library or module block, a function that one hands `m` to, or a `RegisterOperators`."""
@@ -36,14 +32,14 @@ class Block:
         return self.source.text[span.start : span.end]
 
     def _in(self, statement: Span) -> list[Registration]:
-        return [x for x in self.registrations if statement.covers(span_of_registration(x))]
+        return [x for x in self.registrations if statement.covers(x.span)]
 
     def code_without(self, moved: Collection[Registration]) -> Iterator[Span]:
         """The ranges that the stable library keeps."""
         for statement in self.statements:
             own = self._in(statement)
             if any(each in moved for each in own):
-                yield from (span_of_registration(each) for each in own if each not in moved)
+                yield from (each.span for each in own if each not in moved)
             else:
                 yield statement
 
@@ -106,7 +102,7 @@ class Block:
         is_last = run.text(run.skip(opener) + 1) != "."
         if run.text(opener - 2) != "." or (is_first and is_last):
             why = "one statement registers both blocked ops and others"
-            place = span_of_registration(registration).before
+            place = registration.span.before
             raise CannotPort(why, "Give each a statement of its own.", place)
         return Edit(Span(registration.path, run.tokens[opener - 3].end, registration.end), "")
 
@@ -117,7 +113,7 @@ def blocks_in(project: Project, path: str) -> list[Block]:
     run, blocks = source.code, []
     for first, last in _declarations(run, 0, len(run) - 1):
         span = _span(path, run, first, last)
-        inside = tuple(each for each in own if span.covers(span_of_registration(each)))
+        inside = tuple(each for each in own if span.covers(each.span))
         if inside or run.text(first).startswith(_BLOCK_MACROS):
             opener = next(at for at in range(first, last + 1) if run.text(at) == "(" or at == last)
             is_body = run.text(last) == "}"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from migrator.core.errors import CannotPort
 from migrator.core.span import Span
 from migrator.engine.holders import Holders
-from migrator.engine.split.blocks import blocks_in, span_of_registration
+from migrator.engine.split.blocks import blocks_in
 from migrator.engine.survey import Survey
 from migrator.model.registrations import Registration
 from migrator.model.symbols import Symbol
@@ -38,7 +38,7 @@ def choose_sides(survey: Survey, sources: Collection[str], blocked: Collection[s
         if registration.has_kernel and registration.path in files
     )
     blocks = [block for path in files for block in blocks_in(project, path)]
-    legacy = graph.reached_from([span_of_registration(registration) for registration in moved])
+    legacy = graph.reached_from([registration.span for registration in moved])
     stable = graph.reached_from([span for block in blocks for span in block.code_without(moved)])
     binders = [block.span for block in blocks]
     loose = _outside(binders, (x for path in sources for x in graph.sources[path].links.symbols))

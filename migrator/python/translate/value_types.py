@@ -58,7 +58,6 @@ class ValueType(NamedTuple):
 BOOL = ValueType("bool", "bool", _BITS_PER_BYTE)
 INT64 = ValueType("int", "long")
 DOUBLE = ValueType("float", "double")
-STRING = ValueType("string", "std::string")
 _known: dict[str, ValueType] = {}
 
 

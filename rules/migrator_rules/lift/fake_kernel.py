@@ -37,7 +37,6 @@ from migrator.api import (
     Registration,
     Rewrite,
     Schema,
-    Span,
     Unit,
     fix,
     note,
@@ -119,7 +118,7 @@ class _Writer:
 
     def add(self, name: str, kernels: list[Registration]) -> Iterator[Finding]:
         first = kernels[0]
-        place = Span(first.path, first.start, first.end)
+        place = first.span
         home = self._home(first)
         if home is None or name not in self._schemas or self._may_have_fake(first.op):
             return

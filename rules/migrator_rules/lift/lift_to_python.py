@@ -114,7 +114,7 @@ def lift(port: Port) -> Iterator[Finding | Rewrite | Operation]:
 
 
 def _refusal(registration: Registration, kind: str, error: CannotPort) -> Finding:
-    place = error.at or Span(registration.path, registration.start, registration.end)
+    place = error.at or registration.span
     reason = error.why if error.advice else f"Python has no form for {error.why}"
     text = f"the {kind} kernel of {registration.name} cannot move to Python: {reason}"
     return manual(place, text, error.advice or _ADVICE)

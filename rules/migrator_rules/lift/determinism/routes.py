@@ -110,7 +110,7 @@ def _routes_through(
 def _refuse_unseen_callers(program: Program, routine: code.Routine) -> None:
     """Each mention of the function must be a call that was read, or a registration."""
     calls = {call.at for callers in program.callers.values() for _, call in callers}
-    kernels = [Span(x.path, x.start, x.end) for xs in program.registrations.values() for x in xs]
+    kernels = [x.span for xs in program.registrations.values() for x in xs]
     for analysis in program.port.analyses.values():
         for _, where, callee in analysis.links.references:
             is_seen = where in calls or any(kernel.covers(where) for kernel in kernels)

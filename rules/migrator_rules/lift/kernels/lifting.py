@@ -84,7 +84,7 @@ class Lifting:
                 f"{op.namespace}::{op.name}", "torch.library.fallthrough_kernel", "Autograd"
             )
         ]
-        place = Span(registration.path, registration.start, registration.end)
+        place = registration.span
         may_be_missing = (
             self.home.may_fail
             or self._is_conditional(place)
