@@ -35,6 +35,7 @@ MODULES = {
     **{f"pipeline.{name}": f"engine.{name}" for name in ("problems", "relapse", "summary")},
     "discover.build": "build.reading",
     "discover.buildinfo": "build.info",
+    "engine.reading.build_conditions": "model.build_conditions",
     "parse.parser": "engine.parser",
     "parse.results": "engine.result_cache",
     "pipeline.include_placer": "engine.compose.include_placer",

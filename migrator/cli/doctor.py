@@ -92,8 +92,10 @@ def _rules() -> str:
 
 
 def _project(args: argparse.Namespace) -> str:
+    from migrator.engine.reading.absent_toolkits import early_advice
     from migrator.model.project import Project
 
     project = Project(options.request_from(args))
     counts = f"{len(project.ops)} ops, {len(project.sources)} sources"
-    return f"{project.request.root}: {counts}, {len(project.legacy_sources)} of them legacy"
+    found = f"{project.request.root}: {counts}, {len(project.legacy_sources)} of them legacy"
+    return f"{found}\n{early_advice(project)}".rstrip() if project.legacy_sources else found

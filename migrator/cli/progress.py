@@ -18,7 +18,11 @@ class Progress:
         return self
 
     def __call__(self, text: str) -> None:
-        if self._in_place:
+        """A text of several lines is there to be read, so it stays."""
+        if self._in_place and "\n" in text:
+            self("")
+            say(text)
+        elif self._in_place:
             width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
             print(f"\r\x1b[K{text[: width - 1]}", end="", file=sys.stderr, flush=True)
         else:

@@ -12,6 +12,8 @@ from migrator.model.project import Project
 if TYPE_CHECKING:
     from migrator.core.outcome import Outcome
 
+_LONG_RUN = 20  # sources; from there on, the config that a port needs is told before the analysis
+
 
 def plan(request: Request, progress: Callable[[str], None] = lambda _: None) -> Outcome:
     """Works out the port in memory. `migrator.output.write.apply` puts its changes on disk."""
@@ -20,8 +22,12 @@ def plan(request: Request, progress: Callable[[str], None] = lambda _: None) -> 
     # This loads libclang, which the refusal of an unknown op does not need.
     from migrator.engine.floors import floor_of
     from migrator.engine.preparation import prepare_and_plan
+    from migrator.engine.reading.absent_toolkits import early_advice
 
     floor_of(project, "cpu")  # refuses a bad --target even if there is nothing to port
+    if not request.ops and len(project.legacy_sources) >= _LONG_RUN:
+        if advice := early_advice(project):
+            progress(f"{advice}\nThe analysis goes on without those lines; you need not wait.")
     return prepare_and_plan(project, ops, progress)
 
 

@@ -61,6 +61,7 @@ class Summary:
             findings += filter(_is_news, draft.findings)
             findings += () if chosen else draft.late  # they belong to no source
             findings += self._outside_callers(chosen)
+            findings += self._sources_for_old_torch()
         if not project.request.ops:
             findings += [
                 Finding(Level.ERROR, Span(path, 0, 0), why, rule="parse")
@@ -157,9 +158,20 @@ class Summary:
         skipped = (path for path in project.code if language_of(path) and project.is_legacy(path))
         return [Finding(Level.NOTE, Span(x, 0, 0), why, rule="left-behind") for x in skipped]
 
+    def _sources_for_old_torch(self) -> Iterator[Finding]:
+        project = self._project
+        for path, branch in project.for_old_torch.items() if not project.request.ops else ():
+            text = (
+                f"this file is left as it is: only the build of {branch} compiles it, "
+                "and that torch has no stable ABI"
+            )
+            advice = "Delete it, or list it in a build for today's torch and run again."
+            yield Finding(Level.NOTE, Span(path, 0, 0), text, advice, rule="left-behind")
+
     def _outside_callers(self, chosen: set[str]) -> list[Finding]:
         project = self._project
-        outside = (p for p in project.code if language_of(p) and project.is_outside(p))
+        current = (p for p in project.code if language_of(p) and p not in project.for_old_torch)
+        outside = filter(project.is_outside, current)
         text = "this file is no part of the extension, but names a function whose signature changes"
         return [
             Finding(Level.NOTE, Span(path, 0, 0), text, "Port its calls.", rule="outside-caller")

@@ -6,6 +6,7 @@ import re
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from migrator.build.scripts.old_torch import TORCH_VERSION
 from migrator.core.errors import MigrateError
 from migrator.core.request import Request
 from migrator.core.workspace import Workspace
@@ -18,6 +19,7 @@ from migrator.model.registrations import MARKS, Registration
 
 if TYPE_CHECKING:
     from migrator.build.info import BuildInfo
+    from migrator.model.build_conditions import BuildBranch
     from migrator.model.python_side import PythonSide
 
 UNFINISHED = "// migrate: partly ported."
@@ -91,8 +93,22 @@ class Project:
     def _has_main_code(self) -> bool:
         return any(not _SIDE_FOLDER.search(each.path) for each in self._all_registrations)
 
+    @cached_property
+    def for_old_torch(self) -> dict[str, BuildBranch]:
+        """The sources that only a torch without the stable ABI builds, each with that build."""
+        scripts = (path for path in self.files if path.endswith("setup.py"))
+        if not any(TORCH_VERSION.search(self.text(path)) for path in scripts):
+            return {}
+        from migrator.model.build_conditions import BuildConditions
+
+        conditions = BuildConditions(self)
+        unbuilt = (x for x in self.code if language_of(x) and not self.build.builders_of(x))
+        return {path: branch for path in unbuilt if (branch := conditions.old_torch_branch(path))}
+
     def is_outside(self, path: str) -> bool:
-        """Whether the file is a test, an example or a program that no extension is built from."""
+        """Whether no extension is built from the file: a test, an example, a program, or old."""
+        if path in self.for_old_torch:
+            return True
         if _SIDE_FOLDER.search(path) and self._has_main_code:
             return self.build.extension_of(path) is None
         text = self.text(path)

@@ -5,6 +5,8 @@ import tomllib
 
 from migrator.core.request import Request
 from migrator.engine.pipeline import plan
+from migrator.engine.reading.absent_toolkits import early_advice
+from migrator.model.project import Project
 from tests import harness
 from tests.engine.sources import op
 from tests.parsing.projects import HEAD, of_rule, setup_py, written
@@ -51,12 +53,36 @@ def test_the_printed_config_ports_the_rest(tmp_path):
     (advice,) = {blocker.advice.partition("pyproject.toml:")[2] for blocker in blockers}
     config = tomllib.loads(re.search(r"\[tool.migrate\].*\]\n", advice, re.S)[0])["tool"]["migrate"]
     assert config == {
-        "exclude": ["csrc/npu", "csrc/old_cpu.cpp", "csrc/zpu.cpp"],
+        "exclude": ["csrc/npu", "csrc/zpu.cpp"],
         "flags": ["-UWITH_NPU", "-UWITH_ZPU"],
     }
+    assert early_advice(Project(Request(root))).endswith(advice)
     assert "FORCE_NPU" in advice
     assert "FORCE_ZPU" in advice
 
     outcome = harness.port_cleanly(root, **{key: tuple(value) for key, value in config.items()})
     assert [message.level for message in of_rule(outcome, "branch")] == ["change"] * 2
+    assert [message.path for message in of_rule(outcome, "left-behind")] == ["csrc/old_cpu.cpp"]
+    assert "csrc/old_cpu.cpp" not in [change.path for change in outcome.changes]
     assert "at::kNPU" in written(outcome, "csrc/a.cpp")
+
+
+def test_a_macro_that_brings_a_missing_header_is_told_before_any_parse(tmp_path):
+    script = "".join(
+        f'if os.getenv("{name}"):\n    macros += [("WITH_{name}", None)]\n'
+        for name in ("ZPU", "HIP", "FAST")
+    )
+    includes = "".join(
+        f"#ifdef WITH_{name}\n#include <{header}>\n#endif\n"
+        for name, header in (("ZPU", "zpu/zpu.h"), ("HIP", "hip/absent.h"), ("FAST", "vector"))
+    )
+    files = {"setup.py": setup_py(["a.cpp"], script), "a.cpp": includes + HELPER}
+    root = harness.make_project(tmp_path, files)
+    assert '\nflags = ["-UWITH_ZPU"]\n' in early_advice(Project(Request(root)))
+    assert early_advice(Project(Request(root, flags=("-UWITH_ZPU",)))) == ""
+
+
+def test_a_source_that_only_an_old_torch_drops_is_ported(tmp_path):
+    script = 'if torch.__version__ < "2.1":\n    sources.remove("new.cpp")\n'
+    files = {"setup.py": setup_py(["a.cpp", "new.cpp"], script), "a.cpp": HELPER, "new.cpp": HELPER}
+    assert Project(Request(harness.make_project(tmp_path, files))).sources == ["a.cpp", "new.cpp"]

@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 
 from migrator.build.info import ScriptPlace
 from migrator.build.scripts.library import CONSTANTS, PATH_ATTRIBUTES, Library
+from migrator.build.scripts.old_torch import needs_old_torch
 from migrator.build.scripts.values import (
     UNKNOWN,
     Namespace,
@@ -143,6 +144,8 @@ class Expressions:
                 return lift(_formatted, self.value(node.value, scope), spec)
             case ast.BinOp():
                 return combine(node.op, self.value(node.left, scope), self.value(node.right, scope))
+            case ast.Compare(ops=[ast.Lt() | ast.LtE()]) if needs_old_torch(ast.unparse(node)):
+                return False
             case ast.Compare(ops=[sign], comparators=[right]):
                 return combine(sign, self.value(node.left, scope), self.value(right, scope))
             case ast.UnaryOp(op=ast.Not() | ast.USub()):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from migrator.core.finding import Finding
 from migrator.core.workspace import readable
-from migrator.engine.reading.build_conditions import BuildConditions
+from migrator.model.build_conditions import BuildConditions
 from migrator.model.project import Project
 
 _LINE = 80  # characters; a longer list has a line for each item
@@ -29,9 +29,13 @@ def can_be_left_out(blocker: Finding) -> bool:
 def leave_out_advice(project: Project, blockers: Iterable[Finding]) -> str:
     """One config for all those blockers, and the builds that it gives up."""
     facts = [fact for blocker in blockers for fact in blocker.facts if isinstance(fact, LeaveOut)]
+    return config_lines(project, facts)
+
+
+def config_lines(project: Project, facts: Collection[LeaveOut]) -> str:
     sources = {path for fact in facts for path in fact.sources}
     macros = sorted({readable(name) for fact in facts for name in fact.macros})
-    if not facts or sources.issuperset(project.legacy_sources):
+    if not (sources or macros) or sources.issuperset(project.legacy_sources):
         return ""
     request, lines = project.request, ["[tool.migrate]"]
     if sources:
@@ -82,7 +86,8 @@ def _builds(project: Project, sources: Collection[str], macros: Collection[str])
             if not library.sources.issubset(sources):
                 found |= {f"{library.name} under {x}" for x in branches} or {library.name}
     for name in macros:
-        branches = [x.branches[-1] for x in conditions.of_macro(name) if x.branches]
-        unnamed = (x for x in branches if not any(build.endswith(str(x)) for build in found))
-        found |= {f"the one under {x}" for x in unnamed} if branches else {f"any with {name}"}
+        nests = [x.branches for x in conditions.of_macro(name) if x.branches]
+        named = {x for nest in nests for x in nest if any(y.endswith(str(x)) for y in found)}
+        unnamed = (nest[-1] for nest in nests if named.isdisjoint(nest))
+        found |= {f"the one under {x}" for x in unnamed} if nests else {f"any with {name}"}
     return sorted(found)

@@ -8,21 +8,17 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
+from migrator.build.scripts.old_torch import needs_old_torch
 from migrator.core.errors import MigrateError
-from migrator.core.release import OLDEST, Release
 from migrator.cpp.parse.tree import Diagnostic
-from migrator.engine.reading.build_conditions import BuildBranch, BuildConditions, Mention
 from migrator.engine.reading.header_search import HeaderSearch, first_lacking
+from migrator.model.build_conditions import BuildBranch, BuildConditions, Mention
 from migrator.model.includes import is_legacy_header
 from migrator.model.project import Project
 
 _OUR_BACKEND = re.compile("cuda|mps|metal|darwin", re.IGNORECASE)
 # The rest of a vendor's sources tend to be plain wrappers, which lack nothing.
 _LACKING_SHARE = 1 / 3
-# Such as `Version(torch.__version__) < Version("2.1")`, with no other term beside it.
-_TORCH_BELOW = re.compile(
-    r"[\w.(]*torch[._]+version[_)]* <=? [\w.(]*['(]+(\d+)[., ]+(\d+)[\d.,' )]*", re.IGNORECASE
-)
 
 
 class Vendors:
@@ -33,19 +29,22 @@ class Vendors:
     def __init__(self, project: Project, search: HeaderSearch) -> None:
         self._project, self._search = project, search
         self._conditions = BuildConditions(project)
+        self._defines: dict[str, bool] = {}
 
     def why_unbuildable(self, path: str) -> Diagnostic | None:
         if branch := self._vendor_branch(self._conditions.of_source(path)):
-            lack = (
-                "an older torch" if _needs_old_torch(branch) else "a toolkit that is not installed"
-            )
+            is_old = needs_old_torch(branch.test)
+            lack = "an older torch" if is_old else "a toolkit that is not installed"
             text = f"only the build of {branch} compiles it, and that needs {lack}"
             return Diagnostic(path, 0, 1, text, True, None, is_vendors=True)
         return None
 
     def defines(self, macro: str) -> bool:
         """Whether only vendors' builds define the macro."""
-        return bool(self._branches and self._vendor_branch(self._conditions.of_macro(macro)))
+        if macro not in self._defines:
+            mentions = self._conditions.of_macro(macro) if self._branches else []
+            self._defines[macro] = self._vendor_branch(mentions) is not None
+        return self._defines[macro]
 
     def _vendor_branch(self, mentions: list[Mention]) -> BuildBranch | None:
         found = [self._branches.intersection(mention.branches) for mention in mentions]
@@ -56,7 +55,7 @@ class Vendors:
         builders = (x for x in self._conditions.mentions if x.is_builder and x.branches)
         found = {x.branches[-1] for x in builders if not self._can_import(x.text)}
         found.update(
-            x for m in self._conditions.mentions for x in m.branches if _needs_old_torch(x)
+            x for m in self._conditions.mentions for x in m.branches if needs_old_torch(x.test)
         )
         listed: dict[BuildBranch, list[str]] = defaultdict(list)
         for path in self._project.sources if self._project.build.scripts else ():
@@ -80,8 +79,3 @@ class Vendors:
         except MigrateError:
             return False
         return error is not None and not is_legacy_header(error.missing_header)
-
-
-def _needs_old_torch(branch: BuildBranch) -> bool:
-    found = _TORCH_BELOW.fullmatch(branch.test)
-    return found is not None and Release(int(found[1]), int(found[2])) < OLDEST

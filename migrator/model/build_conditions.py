@@ -7,11 +7,14 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from migrator.build.info import SOURCE_SUFFIXES
+from migrator.build.scripts.old_torch import needs_old_torch
 from migrator.core.workspace import readable
-from migrator.model.project import Project
+
+if TYPE_CHECKING:
+    from migrator.model.project import Project
 
 _CMAKE_FLOW = re.compile(r"\s*(if|elseif|else|endif)\s*\((.*?)\)?\s*$", re.IGNORECASE)
 _SHOWN_TEST = 110  # characters
@@ -54,6 +57,15 @@ class BuildConditions:
 
     def of_source(self, path: str) -> list[Mention]:
         return [mention for pattern, mention in self._patterns if pattern.search(path)]
+
+    def old_torch_branch(self, path: str) -> BuildBranch | None:
+        """The branch for a torch without the stable ABI, if no other build compiles the source."""
+        found = [
+            next((branch for branch in mention.branches if needs_old_torch(branch.test)), None)
+            for mention in self.of_source(path)
+        ]
+        is_built = not all(found) or self._project.build.builders_of(path)
+        return found[0] if found and not is_built else None
 
     def of_macro(self, name: str) -> list[Mention]:
         pattern = re.compile(rf"(?:^|[-/]D|\s){name}\b")
