@@ -1,6 +1,6 @@
 """Ports `at::Generator`, which the stable ABI has from torch 2.13.
 
-ATen's random ops draw the same numbers from it. Its state and its seed stay out of reach.
+ATen's random ops draw the same numbers from it. Of its state, only `philox-state` is in reach.
 
 Before:
 
