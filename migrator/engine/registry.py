@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -50,12 +50,20 @@ class Trigger:
         return function
 
     def matches(self, key: str) -> bool:
-        return not self.keys or bool(_pattern(self.keys).fullmatch(key))
+        if not self.keys or key in self.keys:
+            return True
+        return any(_fits(key, pieces) for pieces in self._wildcards)
+
+    @cached_property
+    def _wildcards(self) -> list[list[str]]:
+        return [key.split("*") for key in self.keys if "*" in key]
 
 
-@cache
-def _pattern(keys: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(re.escape(key).replace(r"\*", ".*") for key in keys))
+def _fits(key: str, pieces: list[str]) -> bool:
+    """Whether the key is those pieces with any text between them. Compiling a pattern is slow."""
+    if not key.startswith(pieces[0]) or not key.endswith(pieces[-1]):
+        return False
+    return bool(re.fullmatch(".*".join(map(re.escape, pieces)), key))
 
 
 @dataclass(frozen=True)

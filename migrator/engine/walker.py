@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import cache
 
 from migrator.core.errors import CannotPort
 from migrator.core.finding import Fact, Finding, manual, refusal
@@ -24,24 +25,37 @@ _REFERENCES = frozenset({"DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF", "MEMBER_RE
 _UNNAMED = ("PARM_DECL", "OVERLOADED_DECL_REF", "TEMPLATE_TYPE_PARAMETER")
 
 
+class _Handlers:
+    def __init__(self, rules: tuple[str, ...]) -> None:
+        self.by_event = {
+            event: registry.handlers(rules, event)
+            for event in ("call", "macro", "name", "node", "unit", "text")
+        }
+        self.find = cache(self._matching)
+
+    def _matching(self, event: str, key: str) -> list[Handler]:
+        found = [each for each in self.by_event[event] if each.trigger.matches(key)]
+        return sorted(found, key=lambda each: each.trigger.fallback)
+
+
+_handlers_of = cache(_Handlers)
+
+
 class Walker:
     def __init__(self, unit: Unit, rules: tuple[str, ...], links: Links) -> None:
         self.unit, self._rules = unit, rules
         self._symbols = SymbolReader(unit, links)
         self.findings: list[Finding] = []
         self.facts: list[Fact] = []
-        self._handlers: dict[tuple[str, str], list[Handler]] = {}
-        self._by_event = {
-            event: registry.handlers(rules, event)
-            for event in ("call", "macro", "name", "node", "unit", "text")
-        }
+        self._handlers = _handlers_of(rules)
+        self._find = self._handlers.find
 
     def typed(self) -> None:
         """Indexes the whole tree first, so that any rule can ask for the calls in a range."""
         unit = self.unit
         unit.functions = list(unit.roots)
         self._symbols.read_declarations(unit.roots)
-        watched = {kind for each in self._by_event["node"] for kind in each.trigger.keys}
+        watched = {kind for each in self._handlers.by_event["node"] for kind in each.trigger.keys}
         events: list[tuple[str, str, object, Span | None]] = []
         for node in unit.walk():
             if node.kind in watched and node.anchor:
@@ -75,12 +89,6 @@ class Walker:
                     self._emit("name", name.key, name, name.span)
         self._emit("text", "", None, Span(self.unit.path, 0, 0))
 
-    def _find(self, event: str, key: str) -> list[Handler]:
-        if (event, key) not in self._handlers:
-            found = [each for each in self._by_event[event] if each.trigger.matches(key)]
-            self._handlers[event, key] = sorted(found, key=lambda each: each.trigger.fallback)
-        return self._handlers[event, key]
-
     def _emit(self, event: str, key: str, subject: object, anchor: Span | None) -> None:
         editable = anchor is not None and anchor.path in self.unit.files
         before = len(self.findings)
@@ -90,11 +98,12 @@ class Walker:
             if editable or handler.trigger.anywhere:
                 self.findings += self._run(handler, subject, anchor or Span(self.unit.path, 0, 0))
 
-    def _run(self, handler: Handler, subject: object, anchor: Span) -> Iterator[Finding]:
+    def _run(self, handler: Handler, subject: object, anchor: Span) -> list[Finding]:
         arguments = (self.unit,) if subject is None else (subject, self.unit)
         fallback = handler.trigger.fallback
         try:
-            results = list(handler.function(*arguments))
+            if not (results := list(handler.function(*arguments))):
+                return []
             self.facts += [result for result in results if isinstance(result, Fact)]
             found = [result for result in results if not isinstance(result, Fact)]
         except CannotPort as error:
@@ -106,7 +115,7 @@ class Walker:
         except Exception as error:
             why = f"the rule failed on this code: {error!r}"
             found = [manual(anchor, why, "Port this line by hand, and report the failure.")]
-        return (dataclasses.replace(f, rule=handler.rule, fallback=fallback) for f in found)
+        return [dataclasses.replace(f, rule=handler.rule, fallback=fallback) for f in found]
 
     def _note_call(self, call: Call) -> None:
         if call.anchor:

@@ -18,7 +18,7 @@ from migrator.cpp.parse import deferred
 from migrator.cpp.parse.toolchain import CUDA_DEFINES, STANDINS, platform_flags
 from migrator.cpp.parse.tree import HEADER, SKIP_BODIES, SOURCE
 
-KEPT = 24  # headers; each takes up to 200 MB
+KEPT = 48  # headers; each takes 15 to 100 MB
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ _ABOUT_TORCH = re.compile(
 )
 _CONTINUE, _RECURSE = 1, 2  # CXChildVisitResult
 _CALL = cindex.CursorKind.CALL_EXPR.value
+_NULL = cindex.CursorKind.INVALID_FILE.value
 _INVALID_KINDS = range(70, 74)
 _STABLE_FOLDERS = ("torch/headeronly/", "torch/csrc/stable/", "torch/csrc/inductor/aoti_torch/")
 
@@ -76,6 +77,8 @@ def _append_call(child: Any, _parent: Any, into: list[Any]) -> int:
 
 
 _collect, _collect_calls = _VISITOR(_append), _VISITOR(_append_call)
+# The bindings ask this before each use of a cursor, and their own answer is a call into libclang.
+cindex.Cursor.is_null = lambda cursor: cursor._kind_id == _NULL
 
 
 @cache
@@ -145,7 +148,10 @@ class Tree:
         self._sources: dict[str, Source] = {}
         self._file, self._offset = ctypes.c_void_p(), ctypes.c_uint()
         self._outputs = (ctypes.byref(self._file), None, None, ctypes.byref(self._offset))
+        # The typed tree keeps here what it works out once: nodes and types, by libclang's value.
         self.declarations: dict[bytes, Any] = {}
+        self.functions: dict[Any, Any] = {}
+        self.types: dict[tuple[int, int | None], Any] = {}
 
     def _absolute(self, name: str) -> str:
         return os.path.normpath(self._root / name)
@@ -156,20 +162,26 @@ class Tree:
         return self._sources[path]
 
     def children(self, cursor: Any) -> list[Any]:
-        return self._visit(cursor, _collect)
+        return list(map(self.bound, self.bare_children(cursor)))
+
+    def bare_children(self, cursor: Any) -> list[Any]:
+        """Cheaper than `children`, and only fit for this class's methods until they are `bound`."""
+        found: list[Any] = []
+        self._library.clang_visitChildren(cursor, _collect, found)
+        return found
+
+    def bound(self, cursor: Any) -> Any:
+        """The bindings' own methods need a cursor to know its translation unit."""
+        cursor._tu = self.unit
+        return cursor
 
     def calls_in(self, cursor: Any) -> list[Any]:
         """The calls at any depth below the cursor. Much faster than a walk."""
-        return self._visit(cursor, _collect_calls)
-
-    def _visit(self, cursor: Any, visitor: Any) -> list[Any]:
         found: list[Any] = []
-        self._library.clang_visitChildren(cursor, visitor, found)
-        for child in found:
-            child._tu = self.unit
-        return found
+        self._library.clang_visitChildren(cursor, _collect_calls, found)
+        return list(map(self.bound, found))
 
-    # The bindings' own properties test for a null cursor with two more calls each.
+    # These are asked of nearly every node, and the bindings' own properties cost twice as much.
 
     def location(self, cursor: Any) -> Any:
         return self._library.clang_getCursorLocation(cursor)

@@ -50,15 +50,15 @@ def _serve(pipe: Connection, inherited: list[Connection]) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # libclang prints its own crash reports
     sys.setrecursionlimit(_MAX_FRAMES)
     # A walk makes nodes by the hundred thousand and frees none, so collecting during it only
-    # costs time. They keep libclang's tree alive, so they are collected after each task.
+    # costs time. They keep libclang's tree alive, so they are collected between tasks.
     gc.disable()
     gc.freeze()
     while True:
-        gc.collect()
         try:
             function, item = pipe.recv()
         except EOFError:
             return
+        gc.collect()
         try:
             _answer(pipe, function(item))
         except MigrateError as error:

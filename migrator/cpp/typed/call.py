@@ -14,6 +14,7 @@ from migrator.cpp.typed.node import FUNCTIONS, Node
 from migrator.cpp.typed.placing import Site
 from migrator.cpp.typed.types import Type
 
+_OPERATOR = re.compile(r"operator\s*([^\w\s]+)")
 _TYPE_REFERENCES = ("TYPE_REF", "TEMPLATE_REF", "NAMESPACE_REF")
 
 
@@ -47,7 +48,7 @@ class Call:
     def __init__(self, node: Node, callee: Node) -> None:
         self.node, self.callee = node, callee
         self.name = callee.name if "operator" in callee.name else callee.name.partition("<")[0]
-        symbol = re.fullmatch(r"operator\s*([^\w\s]+)", self.name)
+        symbol = _OPERATOR.fullmatch(self.name)
         self.operator = symbol[1] if symbol else ""
         self._member = callee.kind != "FUNCTION_DECL" and not callee.cursor.is_static_method()
         self._reference = self._find_reference()
@@ -101,12 +102,10 @@ class Call:
         """The arguments that the code passes; a default argument has no place in any file."""
         node = self.node
         cursors = (argument for argument in node.cursor.get_arguments() if argument is not None)
-        passed = [Node(node.tree, cursor, node) for cursor in cursors]
-        return [
-            argument
-            for argument in passed
-            if node.tree.expanded(node.tree.location(argument.cursor))[0]
-        ]
+        passed = (Node(node.tree, cursor, node) for cursor in cursors)
+        # The call's children are the same nodes, and the walk has already worked them out.
+        children = {child: child for child in node.children}
+        return [argument for x in passed if (argument := children.get(x, x)).file]
 
     @lazy
     def _receiver(self) -> Node | None:
@@ -116,7 +115,7 @@ class Call:
             return next((node for node in self._reference.children if node.is_expression), None)
         return None
 
-    @property
+    @lazy
     def _args(self) -> list[Node]:
         return self._passed[1:] if self.form == "operator" and self._member else self._passed
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from clang import cindex
@@ -37,10 +37,15 @@ class Node:
     """
 
     dereferenced = False  # the receiver of `p->f()`: its hole gives `*p`
+    _placed_at: Span | None = None
 
     def __init__(self, tree: Tree, cursor: Any, parent: Node | None = None) -> None:
-        self.tree, self.cursor, self.parent = tree, cursor, parent
+        self.tree, self._raw, self.parent = tree, cursor, parent
         self.kind: str = _KINDS.get(cursor._kind_id, "UNKNOWN")
+
+    @lazy
+    def cursor(self) -> Any:
+        return self.tree.bound(self._raw)
 
     def __repr__(self) -> str:
         return f"Node({self.kind} {self.name!r})"
@@ -57,7 +62,7 @@ class Node:
 
     @lazy
     def _identity(self) -> tuple[str, int | None]:
-        return self.kind, self.cursor.data[1 if self.cursor._kind_id in _CODE else 0]
+        return self.kind, self._raw.data[1 if self._raw._kind_id in _CODE else 0]
 
     # The tree
 
@@ -66,7 +71,10 @@ class Node:
         tree = self.tree
         if self.kind in _LEAVES:
             return []
-        return [Node(tree, child, self) for child in tree.children(self.cursor)]
+        if self.kind in FUNCTIONS and (first := tree.functions.get(self, self)) is not self:
+            below: list[Node] = first.children
+            return below
+        return [Node(tree, child, self) for child in tree.bare_children(self._raw)]
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it, in source order."""
@@ -74,7 +82,7 @@ class Node:
         while pending:
             node = pending.pop()
             yield node
-            pending += reversed(node.children)
+            pending += node.children[::-1]
 
     def ancestors(self) -> Iterator[Node]:
         node = self.parent
@@ -89,12 +97,12 @@ class Node:
 
     @property
     def is_expression(self) -> bool:
-        return self.cursor._kind_id in _EXPRESSIONS
+        return self._raw._kind_id in _EXPRESSIONS
 
     @property
     def is_reference(self) -> bool:
         """Whether it names a type, a template or a namespace."""
-        return self.cursor._kind_id in _REFERENCES
+        return self._raw._kind_id in _REFERENCES
 
     @property
     def _wrapped(self) -> Node | None:
@@ -109,7 +117,7 @@ class Node:
         inner = self._wrapped
         if inner is None:
             return self
-        placed = self.__dict__.get("span")
+        placed = self._placed_at
         return inner.written.placed(placed, self.dereferenced) if placed else inner.written
 
     @property
@@ -133,9 +141,7 @@ class Node:
     @lazy
     def call(self) -> Call | None:
         """The call, if this node is one whose callee is known."""
-        from migrator.cpp.typed.call import Call
-
-        return Call.of(self) if self.kind == "CALL_EXPR" else None
+        return _call_class().of(self) if self.kind == "CALL_EXPR" else None
 
     # Meaning
 
@@ -145,7 +151,7 @@ class Node:
 
     @lazy
     def type(self) -> Type:
-        return Type(self.tree.type_of(self.cursor))
+        return self._shared_type(self.tree.type_of(self._raw))
 
     @property
     def value(self) -> int | float | None:
@@ -155,7 +161,7 @@ class Node:
     @lazy
     def declaration(self) -> Node | None:
         """What a name, a call or a type refers to."""
-        return self._shared(self.tree.referenced(self.cursor))
+        return self._shared(self.tree.referenced(self._raw))
 
     @property
     def definition(self) -> Node | None:
@@ -177,6 +183,13 @@ class Node:
             node = self.tree.declarations[key] = Node(self.tree, cursor)
         return node
 
+    def _shared_type(self, raw: Any) -> Type:
+        key = raw._kind_id, raw.data[0]
+        found: Type | None = self.tree.types.get(key)
+        if found is None:
+            found = self.tree.types[key] = Type(raw)
+        return found
+
     @lazy
     def qualified(self) -> str:
         """A declaration's full name, without template arguments or unnamed namespaces."""
@@ -193,7 +206,7 @@ class Node:
 
     @property
     def result(self) -> Type:
-        return Type(self.cursor.result_type)
+        return self._shared_type(self.cursor.result_type)
 
     @property
     def initializer(self) -> Node | None:
@@ -204,7 +217,7 @@ class Node:
     @lazy
     def file(self) -> str:
         """The file that declares it: relative if it is the project's, else absolute."""
-        return self.tree.expanded(self.tree.location(self.cursor))[0]
+        return self.tree.expanded(self.tree.location(self._raw))[0]
 
     @lazy
     def in_project(self) -> bool:
@@ -224,7 +237,7 @@ class Node:
     @lazy
     def anchor(self) -> Span | None:
         """The node's name or first token, if the project spells it."""
-        return placing.token_at(self.tree, self.tree.location(self.cursor))
+        return placing.token_at(self.tree, self.tree.location(self._raw))
 
     @lazy
     def span(self) -> Span | None:
@@ -235,9 +248,10 @@ class Node:
 
     def placed(self, span: Span | None, dereferenced: bool = False) -> Node:
         """This node as its parent spells it, which may be as a macro's name or parameter."""
-        placed = copy.copy(self)
-        placed.__dict__.pop("written", None)
-        placed.__dict__["span"], placed.dereferenced = span, dereferenced
+        placed = Node.__new__(Node)
+        known = placed.__dict__ = self.__dict__.copy()
+        known.pop("written", None)
+        known.update(span=span, _placed_at=span, dereferenced=dereferenced)
         return placed
 
     @property
@@ -255,3 +269,11 @@ class Node:
         if node.parent and node.parent.kind not in ("COMPOUND_STMT", "NAMESPACE"):
             return None
         return placing.with_semicolon(self.tree, node.span) if node.span else None
+
+
+@cache
+def _call_class() -> type[Call]:
+    """Its module imports this one."""
+    from migrator.cpp.typed.call import Call
+
+    return Call

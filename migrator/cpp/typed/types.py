@@ -40,7 +40,7 @@ class Type:
             return re.sub(r"\*\s*(const|volatile|__restrict|\s)+$", "*", name)
         return name.removeprefix("const ").removeprefix("volatile ")
 
-    @property
+    @lazy
     def template(self) -> str:
         """The name without its template arguments, such as "std::optional"."""
         return self.name if self.is_pointer else self.name.partition("<")[0]
@@ -52,7 +52,7 @@ class Type:
         found = (self._value.get_template_argument_type(index) for index in range(count))
         return [Type(argument) for argument in found if argument.kind.name != "INVALID"]
 
-    @property
+    @lazy
     def pointee(self) -> Type | None:
         return Type(self._value.get_pointee()) if self.is_pointer else None
 
@@ -61,7 +61,7 @@ class Type:
         """In bytes; negative if unknown."""
         return int(self._value.get_size())
 
-    @property
+    @lazy
     def is_const(self) -> bool:
         return bool(self._value.is_const_qualified())
 

@@ -54,6 +54,7 @@ class Unit:
         self.tree, self.coverage = tree, coverage
         self.files = job.editable  # the source and the project's headers that it reaches
         self.functions: list[Node] = []  # top-level nodes, then the templates' instantiations
+        self._walked: tuple[list[Node], list[Node]] = [], []  # those nodes, and all below them
         self._calls: dict[str, list[Call]] = defaultdict(list)
 
     @property
@@ -74,13 +75,18 @@ class Unit:
 
     @cached_property
     def _top_level(self) -> list[Node]:
-        return [Node(self.tree, cursor) for cursor in self.tree.children(self.tree.unit.cursor)]
+        return [
+            Node(self.tree, cursor) for cursor in self.tree.bare_children(self.tree.unit.cursor)
+        ]
 
     @cached_property
     def roots(self) -> list[Node]:
         """The top-level declarations of the project's files, and the templates' instantiations."""
         nodes = (node for node in self._top_level if node.kind not in _PREPROCESSING)
-        return list(without_needless_copies(node for node in nodes if node.file in self.files))
+        roots = list(without_needless_copies(node for node in nodes if node.file in self.files))
+        # A function that is reached through a call then shares its body with the one walked here.
+        self.tree.functions.update((node, node) for node in _free_functions(roots))
+        return roots
 
     @cached_property
     def macro_uses(self) -> list[Node]:
@@ -90,11 +96,10 @@ class Unit:
 
     def walk(self) -> Iterator[Node]:
         """Every node, those of the templates' instantiations included."""
-        seen: set[Node] = set()
-        for root in self.functions:
-            if root not in seen:
-                seen.add(root)
-                yield from root.walk()
+        if self._walked[0] != self.functions:
+            nodes = [node for root in dict.fromkeys(self.functions) for node in root.walk()]
+            self._walked = list(self.functions), nodes
+        return iter(self._walked[1])
 
     def add_call(self, call: Call, anchor: Span) -> None:
         self._calls[anchor.path].append(call)
@@ -160,6 +165,14 @@ class Unit:
     def is_active(self, span: Span) -> bool:
         """Whether this parse saw the range, or an `#if` left it out."""
         return not any(each.covers(span) for each in self.skipped)
+
+
+def _free_functions(nodes: Iterable[Node]) -> Iterator[Node]:
+    for node in nodes:
+        if node.kind in ("NAMESPACE", "LINKAGE_SPEC"):
+            yield from _free_functions(node.children)
+        elif node.kind == "FUNCTION_DECL":
+            yield node
 
 
 def is_instantiation(node: Node) -> bool:

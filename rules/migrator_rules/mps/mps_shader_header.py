@@ -66,8 +66,10 @@ _EMBEDDED = "the shader is now built into the library, so its .metal file is no 
 @on_unit()
 def shared_libraries(unit: Unit) -> Iterator[Finding | Fact]:
     """The lookups name the op's own string, and the header's library is not ported."""
+    if not is_metal(unit):
+        return
     flow = flow_of(unit)
-    for number, shader in enumerate(shared_shaders(unit) if is_metal(unit) else (), 1):
+    for number, shader in enumerate(shared_shaders(unit), 1):
         name = header_name(unit, unit.path, number)
         holder = shader.holder.statement or span_of(shader.holder)
         names = {text for _, asked in shader.lookups.values() for text in texts(flow, asked, {})}
