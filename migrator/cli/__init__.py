@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -25,6 +26,7 @@ verify found a difference; 2 bad usage, config or unreadable input"""
 
 
 def main(argv: list[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # a run keeps most of what it makes, and the default is 700
     try:
         code = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()

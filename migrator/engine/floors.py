@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from migrator.core.errors import MigrateError
 from migrator.core.outcome import Floor
-from migrator.core.release import DEFAULT_FLOOR, MPS_FLOOR, OLDEST
+from migrator.core.release import DEFAULT_FLOOR, MPS_FLOOR, OLDEST, PYBIND_FLOOR
 from migrator.model.files import language_of
 from migrator.model.project import Project
 
 _BACKEND_OF = {"cuda": "cuda", "objective-c++": "mps"}
 MPS_REASON = "the first release that can pass a scalar to a Metal kernel"
+PYBIND_REASON = "the first release that can pass a stable tensor through pybind11"
 
 
 def backend_of(path: str) -> str:
     return _BACKEND_OF.get(language_of(path), "cpu")
+
+
+def source_floor(project: Project, path: str, *, keeps_pybind: bool) -> Floor:
+    floor = floor_of(project, backend_of(path))
+    is_raised = keeps_pybind and floor.release < PYBIND_FLOOR
+    return Floor(floor.backend, PYBIND_FLOOR, PYBIND_REASON) if is_raised else floor
 
 
 def floor_of(project: Project, backend: str) -> Floor:

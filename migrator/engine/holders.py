@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 
 from migrator.core.span import Span
-from migrator.cpp.lex.source import lex
+from migrator.cpp.lex.source import lex, lex_directives
 from migrator.engine.survey import Survey
 from migrator.model.ops import Op
 from migrator.model.symbols import Symbol, last_name
@@ -21,6 +20,7 @@ class Holders:
             for symbol in source.links.symbols:
                 self._by_file[symbol.span.path].add(symbol)
         self._reached: dict[str, set[Symbol]] = {}
+        self._macros: dict[str, dict[str, set[str]]] = {}
         self._words: dict[Span, set[str]] = {}
 
     def name_at(self, place: Span) -> str:
@@ -80,18 +80,20 @@ class Holders:
         """The names in the range, and in the project's macros that it uses."""
         if span not in self._words:
             words = set(re.findall(r"\w+", self._text(span)))
-            bodies = self._macro_bodies(self._project.closure(span.path))
-            pending = list(words & set(bodies))
+            bodies = self._macros_reached_by(span.path)
+            pending = list(words & bodies.keys())
             while pending:
                 found = bodies[pending.pop()] - words
                 words |= found
-                pending += found & set(bodies)
+                pending += found & bodies.keys()
             self._words[span] = words
         return self._words[span]
 
-    def _macro_bodies(self, paths: Iterable[str]) -> dict[str, set[str]]:
-        bodies: dict[str, set[str]] = defaultdict(set)
-        for path in paths:
-            for macro in lex(self._project.text(path)).macros:
-                bodies[macro.macro].update(token.text for token in macro.run.tokens)
-        return bodies
+    def _macros_reached_by(self, path: str) -> dict[str, set[str]]:
+        """The words in the body of each macro of the file and of its headers."""
+        if path not in self._macros:
+            bodies = self._macros[path] = defaultdict(set)
+            for file in self._project.closure(path):
+                for macro in lex_directives(self._project.text(file)).macros:
+                    bodies[macro.macro].update(token.text for token in macro.run.tokens)
+        return self._macros[path]

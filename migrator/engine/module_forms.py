@@ -9,11 +9,10 @@ from migrator.core.finding import Finding
 from migrator.core.outcome import Floor, ModuleForm
 from migrator.core.release import PYBIND_FLOOR, Release
 from migrator.engine import registry
-from migrator.engine.floors import backend_of, floor_of
+from migrator.engine.floors import source_floor
 from migrator.model.project import Project
 from migrator.model.registrations import module_namespace
 
-PYBIND_REASON = "the first release that can pass a stable tensor through pybind11"
 _MODULE = "PYBIND11_MODULE"
 _SUBJECT = "pybind"  # of the rules that say why a module cannot become ops
 
@@ -69,11 +68,8 @@ class ModuleForms:
 
     def floor_of(self, path: str) -> Floor:
         """A --target that is too low is returned as it is; the caller refuses those sources."""
-        floor = floor_of(self._project, backend_of(path))
-        is_raised = path in self._reasons and floor.release < PYBIND_FLOOR
-        if is_raised and not self._project.request.target:
-            return Floor(floor.backend, PYBIND_FLOOR, PYBIND_REASON)
-        return floor
+        may_rise = path in self._reasons and not self._project.request.target
+        return source_floor(self._project, path, keeps_pybind=may_rise)
 
     def reconsider(self, path: str, blockers: Iterable[Finding]) -> set[str]:
         """Under `auto`, keep pybind11 if the module cannot become ops. Return what that changes."""

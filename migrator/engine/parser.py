@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -26,7 +27,7 @@ from migrator.engine.reading.vendors import Vendors
 from migrator.engine.result_cache import Remembered, trim
 from migrator.metal.files import shader_files
 from migrator.model.files import language_of
-from migrator.model.includes import is_pybind_header
+from migrator.model.includes import is_legacy_header, is_pybind_header
 from migrator.model.project import UNFINISHED, Project
 
 __all__ = ["MAX_NESTING", "Parser"]
@@ -92,16 +93,33 @@ class Parser:
             shaders=self._shaders if language == "objective-c++" else {},
             switches=self._index.switches(path, own, flags),
             named_elsewhere=self._index.named_elsewhere(own),
+            narrow_header=self._narrow_header(language, texts, flags),
         )
+
+    def _narrow_header(
+        self, language: str, texts: dict[str, str], flags: Sequence[str]
+    ) -> Precompiled | None:
+        if language == "objective-c++" or not self._is_narrow:
+            return None
+        return preludes.narrow_header(self._toolchain, language, _macros(language, texts, flags))
+
+    @cached_property
+    def _is_narrow(self) -> bool:
+        """If one source needs all of ATen, the others share its header."""
+        project = self._project
+        sources = (path for path in project.sources if language_of(path) != "objective-c++")
+        names = (x for path in sources for x in project.includes.external(project.workspace, path))
+        try:
+            return all(preludes.fits_narrow_header(x, is_legacy=is_legacy_header(x)) for x in names)
+        except MigrateError:  # an unreadable file, which its own job reports
+            return False
 
     def _precompiled(
         self, headers: Headers, texts: dict[str, str], flags: Sequence[str], pin: Release | None
     ) -> Precompiled:
         """The stable header for that pin, or the legacy one."""
         toolchain, language, names = self._toolchain, language_of(headers.source), headers.external
-        macros = (
-            parse_flags.cuda_prelude_macros(flags, texts.values()) if language == "cuda" else ""
-        )
+        macros = _macros(language, texts, flags)
         if pin:
             if not _always_includes_pybind(texts.values()):
                 names = {name for name in names if not is_pybind_header(name)}
@@ -147,12 +165,13 @@ class Parser:
         is_clean: Callable[[_R], bool],
     ) -> list[_R | Failure]:
         """A job that fails may be the cache's fault, so its header is checked and it runs again."""
-        headers = {job.header for job in jobs}
+        jobs = _sharing_headers(jobs)
+        headers = {job.first_header for job in jobs}
         self._ensure({header for header in headers if not header.is_built()})
         results = self._run(verb, function, jobs)
         failed = [i for i, r in enumerate(results) if isinstance(r, Failure) or not is_clean(r)]
-        rebuilt = self._ensure({jobs[index].header for index in failed} - self._sound)
-        again = [index for index in failed if jobs[index].header in rebuilt]
+        rebuilt = self._ensure({jobs[index].first_header for index in failed} - self._sound)
+        again = [index for index in failed if jobs[index].first_header in rebuilt]
         for index, result in zip(
             again, self._run(verb, function, [jobs[i] for i in again]), strict=True
         ):
@@ -183,6 +202,22 @@ class Parser:
         if rebuilt:
             self._workers.retire()
         return rebuilt
+
+
+def _sharing_headers(jobs: Sequence[Job]) -> list[Job]:
+    """A header is not built for one source if another that is needed anyway is a part of it."""
+    counts = Counter(job.header for job in jobs)
+    lone = [header for header, count in counts.items() if count == 1 and not header.is_built()]
+    by_size = sorted(counts, key=lambda header: -len(header.prelude))
+    parts = {x: y for x in lone for y in by_size if preludes.lacks_only_stable_includes(y, x)}
+    return [
+        dataclasses.replace(job, narrow_header=parts[job.header]) if job.header in parts else job
+        for job in jobs
+    ]
+
+
+def _macros(language: str, texts: dict[str, str], flags: Sequence[str]) -> str:
+    return parse_flags.cuda_prelude_macros(flags, texts.values()) if language == "cuda" else ""
 
 
 def _always_includes_pybind(texts: Iterable[str]) -> bool:

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
 from migrator.build.info import BuildInfo
 from migrator.core.finding import Finding
-from migrator.core.release import PYBIND_FLOOR, Release
+from migrator.core.release import Release
 from migrator.core.request import Request
 from migrator.core.span import Span
 from migrator.core.workspace import Workspace
 from migrator.engine.compose.support import SupportHeader
-from migrator.engine.floors import backend_of, floor_of
+from migrator.engine.floors import source_floor
 from migrator.model.project import Project
 from migrator.model.registrations import Registration
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from migrator.engine.analysis import Analysis
 
 _T = TypeVar("_T")
+# It reads every file. A run has two projects at a time: as it is, and after some edits.
+support_of = lru_cache(maxsize=2)(SupportHeader.of)
 
 
 @dataclass(frozen=True)
@@ -44,15 +46,17 @@ class Port:
     analyses: Mapping[str, Analysis]
     keeps_pybind: frozenset[str] = frozenset()  # the sources whose module stays a pybind11 module
 
-    @cached_property
+    @property
     def support(self) -> SupportHeader:
         """Where the support header is or will be, and the name of its namespace."""
-        return SupportHeader.of(self.project)
+        return support_of(self.project)
 
     def floor_of(self, path: str) -> Release:
         """The oldest torch that the source runs on once it is ported."""
-        floor = self.sources.get(path) or floor_of(self.project, backend_of(path)).release
-        return max(floor, PYBIND_FLOOR) if path in self.keeps_pybind else floor
+        keeps = path in self.keeps_pybind
+        return (
+            self.sources.get(path) or source_floor(self.project, path, keeps_pybind=keeps).release
+        )
 
     @property
     def whole(self) -> bool:

@@ -20,11 +20,11 @@ from migrator.engine.compose import marks
 from migrator.engine.compose.composer import compose
 from migrator.engine.compose.stringified import requoted
 from migrator.engine.compose.support import SupportHeader
-from migrator.engine.floors import MPS_REASON, backend_of
+from migrator.engine.floors import MPS_REASON, PYBIND_REASON, backend_of
 from migrator.engine.graph import Graph
-from migrator.engine.module_forms import PYBIND_REASON, ModuleForms, is_about_bindings
+from migrator.engine.module_forms import ModuleForms, is_about_bindings
 from migrator.engine.parser import Parser
-from migrator.engine.port import Port
+from migrator.engine.port import Port, support_of
 from migrator.model.project import Project
 
 _BLOCKING = (Level.MANUAL, Level.ERROR)
@@ -62,7 +62,7 @@ class Survey:
 
     @cached_property
     def support(self) -> SupportHeader:
-        return SupportHeader.of(self.project)
+        return support_of(self.project)
 
     def after(self, edited: Workspace) -> Survey:
         """A new survey, of the project as it would be with those edits."""

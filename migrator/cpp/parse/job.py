@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from migrator.core.release import Release
 from migrator.cpp.parse import deferred, dialect
 from migrator.cpp.parse.branches import split_forced
-from migrator.cpp.parse.pch import Precompiled
+from migrator.cpp.parse.pch import Precompiled, ensure_sound
 from migrator.cpp.parse.tree import Diagnostic, Tree
 
 # A flag of our own: read the headers that the source includes, and no precompiled ones.
 NO_PRECOMPILED = "--no-precompiled"
+_ensure_sound_once = cache(ensure_sound)
 
 
 @dataclass
@@ -55,7 +57,13 @@ class Job:
     switches: Switches = field(default_factory=Switches)
     named_elsewhere: tuple[str, ...] = ()  # its macros and functions that other files name
     known_errors: Mapping[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
+    # A part of `header`, which is tried first. `header` is then built only after an error.
+    narrow_header: Precompiled | None = field(default=None, repr=False)
     log: ParseLog = field(default_factory=ParseLog, init=False, repr=False)
+
+    @property
+    def first_header(self) -> Precompiled:
+        return self.narrow_header or self.header
 
     @property
     def has_toolkit(self) -> bool:
@@ -69,14 +77,25 @@ class Job:
         plain, forced = split_forced((*self.flags, *extra))
         own = {path: self.texts[path] for path in self.editable}
         shown, flags = dialect.translate(own, (x for x in plain if x != NO_PRECOMPILED), forced)
-        for lead in self._attempts(precompiled=NO_PRECOMPILED not in plain):
+        is_precompiled = NO_PRECOMPILED not in plain
+        first = self.first_header if is_precompiled else self.header
+        tree = self._parse_on(first, flags, shown, is_precompiled)
+        if first is not self.header and tree.errors():
+            _ensure_sound_once(self.header)
+            tree = self._parse_on(self.header, flags, shown, is_precompiled)
+        self.log.read.update(file for file in tree.included() if file not in self.texts)
+        self.log.is_repeatable &= all(map(self._is_repeatable, tree.errors()))
+        return tree
+
+    def _parse_on(
+        self, header: Precompiled, flags: list[str], shown: Mapping[str, str], is_precompiled: bool
+    ) -> Tree:
+        for lead in self._attempts(header, precompiled=is_precompiled):
             arguments = (*lead, *flags)
             tree = Tree(self.root, self.path, self.texts, arguments, self.torch_include, shown)
             tree.keeps_pybind = self.bindings == "pybind"
             if not deferred.may_explain(tree.errors()):
                 break
-        self.log.read.update(file for file in tree.included() if file not in self.texts)
-        self.log.is_repeatable &= all(map(self._is_repeatable, tree.errors()))
         return tree
 
     def _is_repeatable(self, error: Diagnostic) -> bool:
@@ -84,11 +103,11 @@ class Job:
             return error.missing_header in self.missing
         return not error.is_about_precompiled_header
 
-    def _attempts(self, *, precompiled: bool) -> list[tuple[str, ...]]:
+    def _attempts(self, header: Precompiled, *, precompiled: bool) -> list[tuple[str, ...]]:
         """The flags to try in turn, without and with what the precompiled header leaves out."""
-        plain, restored = self.header.flags, (*deferred.RESTORE, *self.header.flags)
-        if self.header.bodies:
+        plain, restored = header.flags, (*deferred.RESTORE, *header.flags)
+        if header.bodies:
             return [plain]
         if not precompiled:
-            return [self.header.bare_flags]
+            return [header.bare_flags]
         return [restored] if deferred.opens_them(self.texts.values()) else [plain, restored]

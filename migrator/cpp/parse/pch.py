@@ -91,10 +91,12 @@ def _build(header: Precompiled) -> None:
     prelude, draft = header.file.with_suffix(".h"), header.file.with_suffix(".draft")
     header.file.with_suffix(".sum").unlink(missing_ok=True)
     prelude.write_text(header.prelude)
+    # Without this flag, each parse would instantiate again what the header itself uses.
+    flags = [*header.arguments, "-fpch-instantiate-templates"]
     if header.bodies:
-        flags, hidden, options = [*header.arguments, "-fpch-instantiate-templates"], [], HEADER
+        hidden, options = [], HEADER
     else:
-        flags, options = [*deferred.HIDE, *header.arguments], HEADER | SKIP_BODIES
+        flags, options = [*deferred.HIDE, *flags], HEADER | SKIP_BODIES
         hidden = deferred.empty_headers(header.torch_include)
     unit = cindex.Index.create().parse(str(prelude), flags, hidden, options)
     if any(each.spelling == "'Python.h' file not found" for each in unit.diagnostics):

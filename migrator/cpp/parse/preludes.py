@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 import zlib
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 
 from migrator.core.release import Release
@@ -16,6 +18,14 @@ from migrator.cpp.parse.toolchain import STANDINS, Toolchain
 _WITH_PYTHON = frozenset({"torch/extension.h", "torch/python.h"})
 _FRONTEND = frozenset({"torch/torch.h", "torch/all.h", "torch/script.h"})
 _COMMON = ("ATen/ATen.h", "torch/library.h", "torch/types.h", "ATen/Parallel.h")
+# Code in torch's own style includes each op by itself, and needs about half of ATen's headers.
+_NARROW = ("ATen/core/Tensor.h", "ATen/Context.h", "ATen/Dispatch.h", "torch/library.h")
+_FITS_NARROW = re.compile(
+    r"c10/.*|torch/library\.h|ATen/(ops/\w+|core/Tensor(Base)?|Context|Dispatch(_v2)?|Parallel"
+    r"|OpMathType|AccumulateType|TensorUtils|ceil_div)\.h"
+    r"|ATen/(cuda/Atomic|native/cuda/KernelUtils)\.cuh"
+)
+_THRUST = ("thrust/", "cub/", "cuda/")
 _CUDA = ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAGuard.h")
 # torch has dropped `AT_DISPATCH_*(x.type(), ...)`, which much code that needs porting still has.
 _OLD_DISPATCH = (
@@ -41,6 +51,24 @@ def legacy_header(
         if "ATen/native/mps/OperationUtils.h" in headers:
             prelude += (STANDINS / "objc/operation_utils.h").read_text()
     return _header(toolchain, language, prelude, macros, bodies=False)
+
+
+def fits_narrow_header(name: str, *, is_legacy: bool) -> bool:
+    """Whether the header does without the whole of ATen, and without Thrust."""
+    return bool(_FITS_NARROW.fullmatch(name)) if is_legacy else not name.startswith(_THRUST)
+
+
+def narrow_header(toolchain: Toolchain, language: str, macros: str) -> Precompiled:
+    prelude = _includes([*_NARROW, *(_CUDA[1:] if language == "cuda" else ())]) + _OLD_DISPATCH
+    header = _header(toolchain, language, prelude, macros, bodies=False)
+    return replace(header, arguments=("-isystem", str(STANDINS / "narrow"), *header.arguments))
+
+
+def lacks_only_stable_includes(header: Precompiled, other: Precompiled) -> bool:
+    """Whether a file that has `other` can have `header`, and read the rest for itself."""
+    ours, theirs = (set(each.prelude.splitlines()) for each in (header, other))
+    is_part = header.arguments == other.arguments and ours < theirs
+    return is_part and all("<torch/csrc/stable/" in line for line in theirs - ours)
 
 
 def stable_header(

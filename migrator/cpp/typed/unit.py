@@ -158,7 +158,7 @@ class Unit:
         return found + [
             Span(path, *each)
             for path in self.files
-            if path in read
+            if path in read and self.source(path).conditions
             for each in self.tree.skipped(path)
         ]
 

@@ -29,7 +29,7 @@ def recheck(job: Job) -> Rechecked:
         if found := [error for error in errors if signature(error, tree) not in known]:
             return Rechecked(found, {})
         if job.known_errors and job.header.bodies:
-            resolved[flags] = resolutions(Unit(job, tree, Coverage()))
+            resolved[flags] = resolutions(Unit(job, tree, Coverage()), is_ported=True)
     return Rechecked([], resolved)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 
 from migrator.core.finding import Finding
@@ -19,6 +19,7 @@ from migrator.engine.compose.marks import is_suppressed
 from migrator.engine.parser import Parser
 from migrator.engine.recheck.compile import Rechecked, recheck
 from migrator.engine.recheck.resolution import differences, switched_branches
+from migrator.engine.recheck.shared_helpers import setting_of, without_helper_bodies
 from migrator.engine.recheck.target import missing_in_target
 from migrator.model.files import language_of
 from migrator.model.project import Project
@@ -105,9 +106,19 @@ class Rechecker:
     def _results_of(self, jobs: list[Job]) -> list[Rechecked | Failure]:
         keys = [(job.path, job.header, hash(tuple(job.texts.items()))) for job in jobs]
         fresh = {key: job for key, job in zip(keys, jobs, strict=True) if key not in self._results}
-        results = self._parser.run("re-checking", recheck, list(fresh.values()), _is_empty)
-        self._results.update(zip(fresh, results, strict=True))
+        self._results.update(zip(fresh, self._run(list(fresh.values())), strict=True))
         return [self._results[key] for key in keys]
+
+    def _run(self, jobs: list[Job]) -> list[Rechecked | Failure]:
+        """One job of each setting compiles the helpers. If that job fails, they all do."""
+        firsts: dict[Hashable, int] = {}
+        leaders = [firsts.setdefault(setting_of(job), at) for at, job in enumerate(jobs)]
+        light = [x if leaders[at] == at else without_helper_bodies(x) for at, x in enumerate(jobs)]
+        results = self._parser.run("re-checking", recheck, light, _is_empty)
+        again = [at for at, x in enumerate(jobs) if _texts(results[leaders[at]]) and light[at] != x]
+        whole = self._parser.run("re-checking", recheck, [jobs[at] for at in again], _is_empty)
+        redone = dict(zip(again, whole, strict=True))
+        return [redone.get(at, result) for at, result in enumerate(results)]
 
     def _findings(self, job: Job, result: Rechecked | Failure) -> list[Finding]:
         original = self._original(job)

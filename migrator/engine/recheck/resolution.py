@@ -62,17 +62,21 @@ class Difference(NamedTuple):
     after: Callee
 
 
-def resolutions(unit: Unit) -> Resolutions:
-    """Of the host code. A kernel has no tensors, and nvcc declares its math functions."""
+def resolutions(unit: Unit, *, is_ported: bool = False) -> Resolutions:
+    """Of the host code. A kernel has no tensors, and nvcc declares its math functions.
+
+    What ported code declares is never compared, so `is_ported` leaves `declared` empty.
+    """
     tree, callees = unit.tree, _Callees(unit.tree)
     places: dict[CallName, set[tuple[int, Callee]]] = defaultdict(set)
     declared = set()
     for function in _callers(unit.roots):
-        if function.kind in FUNCTIONS:
+        if function.kind in FUNCTIONS and not is_ported:
             declared.add(callees.of(function))
+        calls = tree.calls_in(function.cursor)
         # The name that a registration macro makes up for its body does not outlast the port.
-        caller = function.name if function.anchor else ""
-        for cursor in tree.calls_in(function.cursor):
+        caller = function.name if calls and function.anchor else ""
+        for cursor in calls:
             path, offset = tree.spelled(tree.location(cursor))
             target = callees.node(tree.referenced(cursor)) if path in unit.files else None
             if target and target.kind in FUNCTIONS:
