@@ -41,3 +41,11 @@ def test_a_template_is_ported_by_the_source_that_instantiates_it(tmp_path):
     assert not outcome.blockers
     assert " at::zeros" not in written(outcome, "u.h")
     assert "at::Tensor" not in written(outcome, "b.cpp")
+
+
+def test_a_macro_that_another_source_ports_is_not_called_unused(tmp_path):
+    header = GUARD + "#define RANK(t) t.ndimension()\n"
+    files = {"a.cpp": op("a", "", ["u.h"]), "b.cpp": op("b", "RANK(x);", ["u.h"]), "u.h": header}
+    outcome = planned(tmp_path, files)
+    assert "t.dim()" in written(outcome, "u.h")
+    assert not of_rule(outcome, "untyped")

@@ -62,9 +62,9 @@ def untyped(unit: Unit) -> Iterator[Finding]:
                     yield manual(place, why, advice)
                 elif use:
                     why = f"`{use}` is left as it is, since nothing in the build uses this code"
-                    # On the method, where the fix of a source that does use the macro removes it.
+                    # Within the name, so that another source's fix of that name drops the note.
                     word = run.tokens[index + 2 * (run.text(index + 1) in (".", "->"))]
-                    place = Span(path, word.start, word.end)
+                    place = Span(path, word.start, word.start + 1)
                     yield note(place, why, "Delete it, or port it by hand before you use it.")
 
 
