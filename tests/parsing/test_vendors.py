@@ -86,3 +86,13 @@ def test_a_source_that_only_an_old_torch_drops_is_ported(tmp_path):
     script = 'if torch.__version__ < "2.1":\n    sources.remove("new.cpp")\n'
     files = {"setup.py": setup_py(["a.cpp", "new.cpp"], script), "a.cpp": HELPER, "new.cpp": HELPER}
     assert Project(Request(harness.make_project(tmp_path, files))).sources == ["a.cpp", "new.cpp"]
+
+
+def test_a_build_that_always_lists_a_left_out_source_is_named(tmp_path):
+    files = {
+        "setup.py": setup_py(["a.cpp", "zpu.cpp"]),
+        "a.cpp": HELPER,
+        "zpu.cpp": "#include <zpu/zpu.h>\n" + HEAD,
+    }
+    advice = early_advice(Project(Request(harness.make_project(tmp_path, files))))
+    assert re.search(r"would break: any build of \S+ that lists zpu.cpp\.$", advice)

@@ -78,13 +78,17 @@ def _holds_only_code(project: Project, folder: PurePosixPath) -> bool:
 
 def _builds(project: Project, sources: Collection[str], macros: Collection[str]) -> list[str]:
     conditions, found = BuildConditions(project), set()
-    for path in sources:
+    unconditional: dict[str, str] = {}  # for a library: a source that no `if` stands around
+    for path in sorted(sources):
         mentions = conditions.of_source(path)
         branches = [mention.branches[-1] for mention in mentions if mention.branches]
         for library in project.build.builders_of(path):
             # A library that is left out whole goes on as it was.
             if not library.sources.issubset(sources):
-                found |= {f"{library.name} under {x}" for x in branches} or {library.name}
+                found |= {f"{library.name} under {x}" for x in branches}
+                if not branches:
+                    unconditional.setdefault(library.name, path)
+    found |= {f"any build of {name} that lists {path}" for name, path in unconditional.items()}
     for name in macros:
         nests = [x.branches for x in conditions.of_macro(name) if x.branches]
         named = {x for nest in nests for x in nest if any(y.endswith(str(x)) for y in found)}
