@@ -23,12 +23,16 @@ from benchmarks.workloads import (
 )
 
 # The least geometric mean of the speed-ups, and the least for any one case.
-TARGETS = {"cuda": {"align": 2.0, "pool": 1.2}, "cpu": {"align": 1.5, "pool": 1.5}}
-WORST_CASE = 0.95
+TARGETS = {
+    "cuda": {"align": (3.5, 2.0), "pool": (2.0, 1.1)},
+    "cpu": {"align": (1.5, 0.95), "pool": (1.5, 0.95)},
+}
+LAYOUTS = {"contiguous": torch.contiguous_format, "channels-last": torch.channels_last}
 
 # A CPU call takes up to many seconds, a GPU call less than a millisecond.
 INPUT_SETS = {"cuda": 3, "cpu": 1}
 MAX_ROUNDS, SECONDS_PER_CASE = 15, 3
+COPY_BYTES = 1 << 29  # far more than any cache holds
 
 
 def torchvision_calls(input, rois, grad):
@@ -54,44 +58,67 @@ def measure(workload, dtype, device, layout):
         samples, deadline = [], time.monotonic() + SECONDS_PER_CASE
         while len(samples) < MAX_ROUNDS and time.monotonic() < deadline:
             samples.append(
-                [microseconds([each[kernel] for each in side], device) for side in sides]
+                [microseconds([calls[kernel] for calls in side], device) for side in sides]
             )
         times[kernel] = [statistics.median(side) for side in zip(*samples, strict=True)]
     return times
 
 
+def bytes_per_microsecond(device):
+    """The rate of a large copy, counting the bytes read and the bytes written."""
+    source = torch.ones(COPY_BYTES, dtype=torch.uint8, device=device)
+    copy = partial(torch.zeros_like(source).copy_, source)
+    return 2 * COPY_BYTES / microseconds([copy] * 5, device)
+
+
+def time_layout(layout, dtypes, device, rate):
+    """Print one table of times, and return (kernel, speed-up) for each cell."""
+    print(f"\nMicroseconds, ours / torchvision's (speed-up), {layout} input\n")
+    print("| Input, boxes, output | dtype |", " | ".join(KERNELS), "| limit: align, pool |")
+    print("|---" * (len(KERNELS) + 3) + "|")
+    speedups = []
+    for name in dtypes:
+        dtype = getattr(torch, name)
+        for workload in WORKLOADS:
+            times = measure(workload, dtype, device, LAYOUTS[layout])
+            cells = [f"{a:.0f} / {b:.0f} ({b / a:.2f}x)" for a, b in times.values()]
+            limits = ", ".join(f"{moved / rate:.0f}" for moved in workload.bytes_moved(dtype))
+            print(f"| {workload} | {name} |", " | ".join(cells), f"| {limits} |", flush=True)
+            speedups += [(kernel, theirs / ours) for kernel, (ours, theirs) in times.items()]
+    print()
+    return speedups
+
+
 def meets_targets(speedups, device):
     met = True
-    for op, target in TARGETS[device].items():
+    for op, (least_mean, least) in TARGETS[device].items():
         ratios = [ratio for kernel, ratio in speedups if kernel.startswith(op)]
         mean, worst = statistics.geometric_mean(ratios), min(ratios)
-        print(f"roi_{op}: geometric mean {mean:.2f}x (target {target}x), worst case {worst:.2f}x")
-        met &= mean >= target and worst >= WORST_CASE
+        print(
+            f"roi_{op}: geometric mean {mean:.2f}x (target {least_mean}x), "
+            f"worst case {worst:.2f}x (target {least}x)"
+        )
+        met &= mean >= least_mean and worst >= least
     return met
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=TARGETS)
-    parser.add_argument("--channels-last", action="store_true")
+    parser.add_argument("--channels-last", action="store_true", help="time only that layout")
     parser.add_argument("--dtypes", nargs="+", default=["float32", "float16"])
     args = parser.parse_args()
-    layout = torch.channels_last if args.channels_last else torch.contiguous_format
+    layouts = list(LAYOUTS) if args.device == "cuda" else ["contiguous"]
     torch.set_num_threads(2)
 
+    rate = bytes_per_microsecond(args.device)
     print(f"{hardware(args.device)}, torchvision {torchvision.__version__}")
-    print("Microseconds, ours / torchvision's (speed-up)\n")
-    print("| Input, boxes, output | dtype |", " | ".join(KERNELS), "|")
-    print("|---" * (len(KERNELS) + 2) + "|")
-    speedups = []
-    for dtype in args.dtypes:
-        for workload in WORKLOADS:
-            times = measure(workload, getattr(torch, dtype), args.device, layout)
-            cells = [f"{a:.0f} / {b:.0f} ({b / a:.2f}x)" for a, b in times.values()]
-            print(f"| {workload} | {dtype} |", " | ".join(cells), "|", flush=True)
-            speedups += [(kernel, theirs / ours) for kernel, (ours, theirs) in times.items()]
-    print()
-    return 0 if meets_targets(speedups, args.device) else 1
+    print(f"The limit moves each tensor once at the rate of a copy, {rate / 1e3:.0f} GB/s")
+    met = [
+        meets_targets(time_layout(layout, args.dtypes, args.device, rate), args.device)
+        for layout in (["channels-last"] if args.channels_last else layouts)
+    ]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The shapes that the kernels are timed on, and the timers."""
 
+import math
 import statistics
 import time
 from dataclasses import dataclass
@@ -20,6 +21,12 @@ class Workload:
 
     def __str__(self):
         return f"{'x'.join(map(str, self.maps))}, {self.boxes}, {self.size}x{self.size}"
+
+    def bytes_moved(self, dtype):
+        """The bytes of the maps and bins of roi_align, and of roi_pool with its int32 argmax."""
+        bins = self.boxes * self.maps[1] * self.size**2
+        values = (math.prod(self.maps) + bins) * dtype.itemsize
+        return values, values + bins * torch.int32.itemsize
 
     def draw(self, dtype, device):
         """Fresh random (input, rois, grad), with boxes of 8 to 28 cells a side on the map."""

@@ -5,7 +5,7 @@ import roi_ops
 import torch
 
 from tests.ops import cases, reference
-from tests.ops.cases import CASES, ONE_PER_OP, POOL, Case, assert_close
+from tests.ops.cases import ALIGN, CASES, ONE_PER_OP, POOL, Case, assert_close
 
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
 each_op = pytest.mark.parametrize("case", ONE_PER_OP, ids=str)
@@ -60,6 +60,42 @@ def test_many_boxes(case, device):
     assert_matches_reference(
         case, cases.feature_maps(device=device), cases.boxes(device=device, count=300)
     )
+
+
+@pytest.mark.on("cuda")
+def test_more_bins_than_cells(dtype, device):
+    """Here the CUDA backward of roi_align sums 16-bit gradients in float."""
+    input, rois = cases.feature_maps(dtype, device), cases.boxes(dtype, device, count=300)
+    assert_matches_reference(ALIGN, input, rois)
+
+
+@pytest.mark.on("cuda")
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case("roi_align", (14, 14), {"sampling_ratio": 2, "aligned": True}, scale=0.0613),
+        Case("roi_align", (3, 5), {"sampling_ratio": -1, "aligned": True}, scale=2.4137),
+        Case("roi_pool", (3, 5), scale=2.4137),
+        Case("roi_pool", (24, 25), scale=2.4137),
+    ],
+    ids=["many bins on a cell", "several windows", "several bands", "more bins than threads"],
+)
+@pytest.mark.parametrize("wide", [torch.float32, torch.float64], ids=str)
+def test_large_work_matches_the_cpu(case, wide, device):
+    """The CUDA backwards take boxes, cells and bins in batches. Here each needs several."""
+    input = cases.random_values((2, 35, 121, 151), wide)
+    rois = cases.boxes(wide, count=1100)
+    actual = case.run(roi_ops, input.to(device), rois.to(device))
+    for ours, theirs in zip(actual, case.run(roi_ops, input, rois), strict=True):
+        assert_close(ours, theirs)
+
+
+@pytest.mark.on("cuda")
+@each_op
+def test_layout_does_not_change_bits(case, dtype, device):
+    input, rois = (cases.feature_maps(dtype, device) * 1.1).sin(), cases.boxes(dtype, device)
+    last = input.contiguous(memory_format=torch.channels_last)
+    assert torch.equal(case(roi_ops, input, rois), case(roi_ops, last, rois))
 
 
 @pytest.mark.on("cpu", "cuda")

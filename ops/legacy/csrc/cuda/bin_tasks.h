@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "../geometry.h"
 
@@ -15,6 +16,8 @@ namespace roi_ops {
 
 constexpr int kThreads = 256;
 constexpr int kThreadChannels = 8;
+constexpr int64_t kMaxGridColumns = 1 << 22;
+constexpr int64_t kMaxGridRows = 65535;
 
 inline int64_t ceil_div(int64_t total, int64_t part) {
   return (total + part - 1) / part;
@@ -23,10 +26,26 @@ inline int64_t ceil_div(int64_t total, int64_t part) {
 // A grid's sides are limited, so the kernels loop over what is left.
 inline dim3 capped_grid(int64_t x, int64_t y, int64_t z = 1) {
   return dim3(
-      static_cast<unsigned>(std::min<int64_t>(x, 1 << 22)),
-      static_cast<unsigned>(std::min<int64_t>(y, 65535)),
+      static_cast<unsigned>(std::min(x, kMaxGridColumns)),
+      static_cast<unsigned>(std::min(y, kMaxGridRows)),
       static_cast<unsigned>(z));
 }
+
+// How many threads and channels go with one bin.
+struct BinLayout {
+  int thread_channels = kThreadChannels;
+  int channel_bits = 0; // 2^n neighbouring threads take neighbouring channels
+  int sample_bits = 0; // 2^n neighbouring threads have the same task
+
+  // Neighbouring threads should read neighbouring memory, so they go across
+  // the channels where the input is channels-last.
+  static BinLayout
+  reading(const Shape& shape, const Strides& strides, int bits) {
+    const bool across = strides.channel == 1 && shape.channels >= (1 << bits) &&
+        (shape.bins() << bits) <= kMaxPlane;
+    return {kThreadChannels, across ? bits : 0, 0};
+  }
+};
 
 struct BinTask {
   int64_t box;
@@ -34,56 +53,63 @@ struct BinTask {
   int pw;
   int64_t channel; // the first one
   int channel_step;
-  int channel_count;
+  int channel_count; // 0 for a thread that has nothing to do
   int64_t output; // the offset of the first channel's bin
 };
 
-class BinTasks {
- public:
-  // Neighbouring threads read neighbouring memory: they take neighbouring bins,
-  // or neighbouring channels where the input is channels-last.
-  BinTasks(const Shape& shape, bool channels_last)
-      : shape_(shape),
-        lane_bits_(channels_last && shape.channels >= 8 ? 3 : 0) {}
+// The boxes and channels of one launch. It is small enough that a thread finds
+// its task with 32-bit divisions, which cost a fraction of 64-bit ones.
+struct BinTasks {
+  BinLayout layout;
+  dim3 grid;
+  int64_t first_box;
+  int64_t end_box;
+  int64_t first_channel;
 
-  dim3 grid() const {
-    return capped_grid(
-        ceil_div((shape_.boxes * shape_.bins()) << lane_bits_, kThreads),
-        ceil_div(shape_.channels, kThreadChannels << lane_bits_));
+  __device__ BinTask of_this_thread(const Shape& shape) const {
+    const unsigned thread =
+        (blockIdx.x * kThreads + threadIdx.x) >> layout.sample_bits;
+    const int lanes = 1 << layout.channel_bits;
+    const unsigned item = thread >> layout.channel_bits;
+    const unsigned bins = static_cast<unsigned>(shape.bins());
+    const unsigned width = static_cast<unsigned>(shape.pooled_width);
+    const unsigned bin = item % bins;
+    const int64_t box = first_box + item / bins;
+    const int64_t channel = first_channel +
+        blockIdx.y * layout.thread_channels * lanes + (thread & (lanes - 1));
+    const int64_t left =
+        (shape.channels - channel + lanes - 1) >> layout.channel_bits;
+    return {
+        box,
+        static_cast<int>(bin / width),
+        static_cast<int>(bin % width),
+        channel,
+        lanes,
+        box < end_box ? clamp_index(left, layout.thread_channels) : 0,
+        (box * shape.channels + channel) * bins + bin};
   }
+};
 
-  // Calls run(task) for each task of this thread.
-  template <typename Run>
-  __device__ void for_each(const Run& run) const {
-    const int lanes = 1 << lane_bits_;
-    const int64_t group = kThreadChannels * lanes;
-    const int64_t items = (shape_.boxes * shape_.bins()) << lane_bits_;
-    const int width = static_cast<int>(shape_.pooled_width);
-    for (int64_t item = int64_t{blockIdx.x} * kThreads + threadIdx.x;
-         item < items;
-         item += int64_t{gridDim.x} * kThreads) {
-      const int64_t box = (item >> lane_bits_) / shape_.bins();
-      const int bin = (item >> lane_bits_) - box * shape_.bins();
-      for (int64_t channel = blockIdx.y * group + (item & (lanes - 1));
-           channel < shape_.channels;
-           channel += gridDim.y * group) {
-        const int64_t left =
-            (shape_.channels - channel + lanes - 1) >> lane_bits_;
-        run(BinTask{
-            box,
-            bin / width,
-            bin % width,
-            channel,
-            lanes,
-            clamp_index(left, kThreadChannels),
-            (box * shape_.channels + channel) * shape_.bins() + bin});
-      }
+// The launches that cover every bin: one, unless the output is huge.
+inline std::vector<BinTasks> bin_launches(
+    const Shape& shape,
+    const BinLayout& layout) {
+  const int64_t box_threads = shape.bins()
+      << (layout.channel_bits + layout.sample_bits);
+  const int64_t group = layout.thread_channels << layout.channel_bits;
+  const int64_t most_boxes = std::max<int64_t>(kMaxPlane / box_threads, 1);
+  std::vector<BinTasks> launches;
+  for (int64_t box = 0; box < shape.boxes; box += most_boxes) {
+    const int64_t end = std::min(box + most_boxes, shape.boxes);
+    for (int64_t channel = 0; channel < shape.channels;
+         channel += kMaxGridRows * group) {
+      const dim3 grid = capped_grid(
+          ceil_div((end - box) * box_threads, kThreads),
+          ceil_div(shape.channels - channel, group));
+      launches.push_back({layout, grid, box, end, channel});
     }
   }
-
- private:
-  Shape shape_;
-  int lane_bits_;
-};
+  return launches;
+}
 
 } // namespace roi_ops

@@ -19,13 +19,19 @@
 namespace roi_ops {
 namespace {
 
-constexpr int kPlaneThreads = 512;
-constexpr int kBoxThreads = 32;
-constexpr size_t kMaxPlaneBytes = 48 * 1024; // what every GPU gives a block
-constexpr int64_t kMinPlanes = 128; // fewer blocks leave the GPU idle
+constexpr int kChannelBits = 2;
+constexpr int kCellsAtOnce = 4;
+
+constexpr int kBandThreads = 512;
+constexpr int kListedBoxes = 1024;
+constexpr int kBoxesAtOnce = 4;
+// With the list of boxes, this fits the 48 KB that every GPU gives a block.
+constexpr int64_t kMaxBandBytes = 45 * 1024;
+constexpr int64_t kMaxBands = 8; // each reads all of its plane's bins again
+constexpr int64_t kMinBlocks = 128; // fewer leave the GPU idle
 
 template <typename scalar_t, typename T>
-__global__ void __launch_bounds__(kThreads) pool_kernel(
+__global__ void __launch_bounds__(kThreads, 3) pool_kernel(
     const BinTasks tasks,
     const Shape shape,
     const Strides strides,
@@ -34,53 +40,70 @@ __global__ void __launch_bounds__(kThreads) pool_kernel(
     const scalar_t* __restrict__ rois,
     scalar_t* __restrict__ output,
     int* __restrict__ argmax) {
-  tasks.for_each([&](const BinTask& task) {
-    const Box<T> box = read_box(rois, task.box, spatial_scale, shape);
-    const int height = box.valid() ? shape.height : 0;
-    const Range rows =
-        pool_window(box.y1, box.y2, task.ph, shape.pooled_height, height);
-    const Range columns =
-        pool_window(box.x1, box.x2, task.pw, shape.pooled_width, shape.width);
-    const bool empty = rows.size() == 0 || columns.size() == 0;
-    const int64_t first =
-        box.image * strides.image + task.channel * strides.channel;
-    const int64_t step = task.channel_step * strides.channel;
+  const BinTask task = tasks.of_this_thread(shape);
+  if (task.channel_count == 0) {
+    return;
+  }
+  const Box<T> box = read_box(rois, task.box, spatial_scale, shape);
+  const int height = box.valid() ? shape.height : 0;
+  const Range rows =
+      pool_window(box.y1, box.y2, task.ph, shape.pooled_height, height);
+  const Range columns =
+      pool_window(box.x1, box.x2, task.pw, shape.pooled_width, shape.width);
+  const int cells = rows.size() * columns.size();
 
-    T best[kThreadChannels];
-    int winner[kThreadChannels];
+  // Past the last channel or cell, a thread reads that one again, which cannot
+  // change a maximum. A branch would stall the loads.
+  const scalar_t* planes[kThreadChannels];
+  T best[kThreadChannels];
+  int winner[kThreadChannels];
+  int64_t plane = box.image * strides.image + task.channel * strides.channel;
+  const int64_t step = task.channel_step * strides.channel;
+#pragma unroll
+  for (int c = 0; c < kThreadChannels; ++c) {
+    planes[c] = input + plane;
+    plane += c + 1 < task.channel_count ? step : 0;
+    best[c] = cells == 0 ? T(0) : T(kPoolFloor);
+    winner[c] = kNoCell;
+  }
+
+  // One loop over rows and columns, so that windows of any shape keep step.
+  int y = rows.first;
+  int x = columns.first;
+#pragma unroll 1
+  for (int left = cells; left > 0; left -= kCellsAtOnce) {
+    int64_t offset[kCellsAtOnce];
+    int index[kCellsAtOnce];
+#pragma unroll
+    for (int i = 0; i < kCellsAtOnce; ++i) {
+      offset[i] = y * strides.row + x * strides.column;
+      index[i] = y * static_cast<int>(shape.width) + x;
+      if (i + 1 < left && ++x == columns.last) {
+        x = columns.first;
+        ++y;
+      }
+    }
 #pragma unroll
     for (int c = 0; c < kThreadChannels; ++c) {
-      best[c] = empty ? T(0) : T(kPoolFloor);
-      winner[c] = kNoCell;
-    }
-    for (int y = rows.first; y < rows.last; ++y) {
-      for (int x = columns.first; x < columns.last; ++x) {
-        const scalar_t* cell =
-            input + first + y * strides.row + x * strides.column;
-        const int index = y * static_cast<int>(shape.width) + x;
 #pragma unroll
-        for (int c = 0; c < kThreadChannels; ++c) {
-          const T value = static_cast<T>(*cell);
-          if (value > best[c]) {
-            best[c] = value;
-            winner[c] = index;
-          }
-          // Past the last channel, read it again: a branch would stall the
-          // loads.
-          cell += c + 1 < task.channel_count ? step : 0;
+      for (int i = 0; i < kCellsAtOnce; ++i) {
+        const T value = static_cast<T>(planes[c][offset[i]]);
+        if (value > best[c]) {
+          best[c] = value;
+          winner[c] = index[i];
         }
       }
     }
+  }
 
 #pragma unroll
-    for (int c = 0; c < kThreadChannels; ++c) {
-      if (c < task.channel_count) {
-        const int64_t bin = task.output + c * task.channel_step * shape.bins();
-        output[bin] = static_cast<scalar_t>(best[c]);
-        argmax[bin] = winner[c];
-      }
+  for (int c = 0; c < kThreadChannels; ++c) {
+    if (c < task.channel_count) {
+      const int64_t bin = task.output + c * task.channel_step * shape.bins();
+      output[bin] = static_cast<scalar_t>(best[c]);
+      argmax[bin] = winner[c];
     }
-  });
+  }
 }
 
 // Adds the gradient of each bin to the cell that won it.
@@ -93,73 +116,116 @@ __global__ void __launch_bounds__(kThreads) route_kernel(
     const int* __restrict__ argmax,
     scalar_t* grad_input) {
   using T = at::opmath_type<scalar_t>;
-  const int64_t numel = shape.images * shape.channels * shape.cells();
-  tasks.for_each([&](const BinTask& task) {
-    scalar_t value[kThreadChannels];
-    int winner[kThreadChannels];
-    int64_t bin = task.output;
+  const BinTask task = tasks.of_this_thread(shape);
+  if (task.channel_count == 0) {
+    return;
+  }
+  scalar_t value[kThreadChannels];
+  int winner[kThreadChannels];
+  int64_t bin = task.output;
 #pragma unroll
-    for (int c = 0; c < kThreadChannels; ++c) {
-      value[c] = grad[bin];
-      winner[c] = argmax[bin];
-      bin += c + 1 < task.channel_count ? task.channel_step * shape.bins() : 0;
-    }
+  for (int c = 0; c < kThreadChannels; ++c) {
+    value[c] = grad[bin];
+    winner[c] = argmax[bin];
+    bin += c + 1 < task.channel_count ? shape.bins() : 0;
+  }
 
-    const int64_t image = image_of<T>(rois + task.box * kRoiColumns, shape);
-    int64_t plane = (image * shape.channels + task.channel) * shape.cells();
+  const int64_t numel = shape.images * shape.channels * shape.cells();
+  const int64_t image = image_of<T>(rois + task.box * kRoiColumns, shape);
+  int64_t plane = (image * shape.channels + task.channel) * shape.cells();
 #pragma unroll
-    for (int c = 0; c < kThreadChannels; ++c) {
-      if (image >= 0 && c < task.channel_count && is_cell(winner[c], shape)) {
-        at::native::fastAtomicAdd(
-            grad_input, plane + winner[c], numel, value[c], true);
-      }
-      plane += task.channel_step * shape.cells();
+  for (int c = 0; c < kThreadChannels; ++c) {
+    if (image >= 0 && c < task.channel_count && is_cell(winner[c], shape)) {
+      at::native::fastAtomicAdd(
+          grad_input, plane + winner[c], numel, value[c], true);
     }
-  });
+    plane += shape.cells();
+  }
 }
 
-// The same for small maps, where the boxes crowd on the same cells: a block
-// sums one whole plane in shared memory, and needs no global atomics.
+// The same without global atomics, and without clearing the result first: a
+// block sums one band of one plane in shared memory, and writes it once.
+// The grid has bands along x, channels along y and images along z.
 template <typename scalar_t>
-__global__ void __launch_bounds__(kPlaneThreads) route_plane_kernel(
+__global__ void __launch_bounds__(kBandThreads, 4) route_band_kernel(
     const Shape shape,
+    const int band_cells,
     const scalar_t* __restrict__ grad,
     const scalar_t* __restrict__ rois,
     const int* __restrict__ argmax,
     scalar_t* __restrict__ grad_input) {
   using T = at::opmath_type<scalar_t>;
   extern __shared__ double storage[];
+  __shared__ uint16_t listed[kListedBoxes]; // boxes of this image
+  __shared__ int listed_count;
   T* sums = reinterpret_cast<T*>(storage);
-  const int cells = static_cast<int>(shape.cells());
-  for (int64_t plane = blockIdx.x; plane < shape.images * shape.channels;
-       plane += gridDim.x) {
-    const int64_t image = plane / shape.channels;
-    const int64_t channel = plane % shape.channels;
-    for (int cell = threadIdx.x; cell < cells; cell += kPlaneThreads) {
-      sums[cell] = 0;
+  const unsigned first_cell = blockIdx.x * band_cells;
+  const unsigned cells = clamp_index(shape.cells() - first_cell, band_cells);
+  for (unsigned cell = threadIdx.x; cell < cells; cell += kBandThreads) {
+    sums[cell] = 0;
+  }
+
+  // A team of threads takes a box at a time, with one bin for each thread.
+  const int bins = static_cast<int>(shape.bins());
+  const int team_size = min(bins, kBandThreads);
+  const int teams = kBandThreads / team_size;
+  const int team = threadIdx.x / team_size;
+  const int64_t box_stride = shape.channels * bins;
+  for (int64_t first = 0; first < shape.boxes; first += kListedBoxes) {
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      listed_count = 0;
     }
     __syncthreads();
-    for (int64_t k = threadIdx.x / kBoxThreads; k < shape.boxes;
-         k += kPlaneThreads / kBoxThreads) {
-      if (image_of<T>(rois + k * kRoiColumns, shape) != image) {
-        continue;
+    const int boxes = clamp_index(shape.boxes - first, kListedBoxes);
+    for (int k = threadIdx.x; k < boxes; k += kBandThreads) {
+      if (image_of<T>(rois + (first + k) * kRoiColumns, shape) == blockIdx.z) {
+        listed[atomicAdd(&listed_count, 1)] = static_cast<uint16_t>(k);
       }
-      const int64_t first = (k * shape.channels + channel) * shape.bins();
-      for (int bin = threadIdx.x % kBoxThreads; bin < shape.bins();
-           bin += kBoxThreads) {
-        const int winner = argmax[first + bin];
-        const T value = static_cast<T>(grad[first + bin]);
-        // Testing the value too makes both loads go out before the branch.
-        if (is_cell(winner, shape) & (value != 0)) {
-          gpuAtomicAdd(sums + winner, value);
+    }
+    __syncthreads();
+
+    const int count = team < teams ? listed_count : 0;
+    for (int bin = threadIdx.x % team_size; bin < bins; bin += team_size) {
+      const int64_t base = first * box_stride + blockIdx.y * shape.bins() + bin;
+      for (int next = team; next < count; next += teams * kBoxesAtOnce) {
+        unsigned cell[kBoxesAtOnce]; // wraps round for a cell before the band
+        T value[kBoxesAtOnce];
+#pragma unroll
+        for (int i = 0; i < kBoxesAtOnce; ++i) {
+          const int place = next + i * teams;
+          const int64_t at = base + listed[min(place, count - 1)] * box_stride;
+          const unsigned winner = argmax[at];
+          cell[i] = place < count ? winner - first_cell : cells;
+          value[i] = static_cast<T>(grad[at]);
+        }
+#pragma unroll
+        for (int i = 0; i < kBoxesAtOnce; ++i) {
+          // Testing the value too makes both loads go out before the branch.
+          if ((cell[i] < cells) & (value[i] != 0)) {
+            gpuAtomicAdd(sums + cell[i], value[i]);
+          }
         }
       }
     }
-    __syncthreads();
-    for (int cell = threadIdx.x; cell < cells; cell += kPlaneThreads) {
-      grad_input[plane * cells + cell] = static_cast<scalar_t>(sums[cell]);
-    }
   }
+  __syncthreads();
+
+  const int64_t plane = blockIdx.z * shape.channels + blockIdx.y;
+  scalar_t* band = grad_input + plane * shape.cells() + first_cell;
+#pragma unroll 4
+  for (unsigned cell = threadIdx.x; cell < cells; cell += kBandThreads) {
+    band[cell] = static_cast<scalar_t>(sums[cell]);
+  }
+}
+
+// How many bands a plane is cut into, or 0 where route_kernel is the better.
+int64_t band_count(const Shape& shape, int64_t sum_bytes) {
+  const int64_t bands = ceil_div(shape.cells() * sum_bytes, kMaxBandBytes);
+  const bool pays = shape.boxes > 0 && bands <= kMaxBands &&
+      shape.images * shape.channels * bands >= kMinBlocks;
+  const bool fits = std::max(shape.images, shape.channels) <= kMaxGridRows;
+  return pays && fits ? bands : 0;
 }
 
 void check_inputs(const at::Tensor& maps, const at::Tensor& rois) {
@@ -208,20 +274,22 @@ std::tuple<at::Tensor, at::Tensor> roi_pool_forward(
 
   const Strides strides{
       input.stride(0), input.stride(1), input.stride(2), input.stride(3)};
-  const BinTasks tasks(shape, strides.channel == 1);
+  const BinLayout layout = BinLayout::reading(shape, strides, kChannelBits);
   const at::Tensor boxes = rois.contiguous();
   const cudaStream_t stream = at::cuda::getCurrentCUDAStream();
   AT_DISPATCH_FLOATING_TYPES_AND2(
       at::kHalf, at::kBFloat16, input.scalar_type(), "roi_pool_forward", [&] {
-        pool_kernel<<<tasks.grid(), kThreads, 0, stream>>>(
-            tasks,
-            shape,
-            strides,
-            static_cast<at::opmath_type<scalar_t>>(spatial_scale),
-            input.const_data_ptr<scalar_t>(),
-            boxes.const_data_ptr<scalar_t>(),
-            output.data_ptr<scalar_t>(),
-            argmax.data_ptr<int>());
+        for (const BinTasks& tasks : bin_launches(shape, layout)) {
+          pool_kernel<<<tasks.grid, kThreads, 0, stream>>>(
+              tasks,
+              shape,
+              strides,
+              static_cast<at::opmath_type<scalar_t>>(spatial_scale),
+              input.const_data_ptr<scalar_t>(),
+              boxes.const_data_ptr<scalar_t>(),
+              output.data_ptr<scalar_t>(),
+              argmax.data_ptr<int>());
+        }
       });
   C10_CUDA_KERNEL_LAUNCH_CHECK();
   return std::make_tuple(output, argmax);
@@ -251,8 +319,11 @@ at::Tensor roi_pool_backward(
       "argmax must be an int32 tensor of the shape and device of grad");
 
   const c10::cuda::CUDAGuard device_guard(grad.device());
-  at::Tensor grad_input =
-      at::zeros({batch_size, shape.channels, height, width}, grad.options());
+  const int64_t sum_bytes = std::max<int64_t>(grad.element_size(), 4);
+  const int64_t bands = band_count(shape, sum_bytes);
+  at::Tensor grad_input = bands > 0
+      ? at::empty({batch_size, shape.channels, height, width}, grad.options())
+      : at::zeros({batch_size, shape.channels, height, width}, grad.options());
   if (grad.numel() == 0) {
     return grad_input;
   }
@@ -260,26 +331,26 @@ at::Tensor roi_pool_backward(
   // Several bins can add to the same cell, in no fixed order.
   at::globalContext().alertNotDeterministic("roi_pool_backward");
 
-  const BinTasks tasks(shape, /*channels_last=*/false);
-  const int64_t planes = shape.images * shape.channels;
   const at::Tensor bins = grad.contiguous();
   const at::Tensor boxes = rois.contiguous();
   const at::Tensor winners = argmax.contiguous();
   const cudaStream_t stream = at::cuda::getCurrentCUDAStream();
   AT_DISPATCH_FLOATING_TYPES_AND2(
       at::kHalf, at::kBFloat16, grad.scalar_type(), "roi_pool_backward", [&] {
-        const size_t plane_bytes =
-            shape.cells() * sizeof(at::opmath_type<scalar_t>);
-        if (plane_bytes <= kMaxPlaneBytes && planes >= kMinPlanes) {
-          const dim3 grid = capped_grid(planes, 1);
-          route_plane_kernel<<<grid, kPlaneThreads, plane_bytes, stream>>>(
+        if (bands > 0) {
+          const int cells = static_cast<int>(ceil_div(shape.cells(), bands));
+          const dim3 grid = capped_grid(bands, shape.channels, shape.images);
+          route_band_kernel<<<grid, kBandThreads, cells * sum_bytes, stream>>>(
               shape,
+              cells,
               bins.const_data_ptr<scalar_t>(),
               boxes.const_data_ptr<scalar_t>(),
               winners.const_data_ptr<int>(),
               grad_input.data_ptr<scalar_t>());
-        } else {
-          route_kernel<<<tasks.grid(), kThreads, 0, stream>>>(
+          return;
+        }
+        for (const BinTasks& tasks : bin_launches(shape, BinLayout{})) {
+          route_kernel<<<tasks.grid, kThreads, 0, stream>>>(
               tasks,
               shape,
               bins.const_data_ptr<scalar_t>(),
