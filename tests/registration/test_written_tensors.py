@@ -9,7 +9,8 @@ import pytest
 from tests import harness
 
 FIXTURE = Path(__file__).parent / "fixtures/flow"
-LEGACY = (FIXTURE / "ops.cpp").read_text()
+SOURCES = ("ops.cpp", "disguises.cpp")
+LEGACY = "".join((FIXTURE / name).read_text() for name in SOURCES)
 pytestmark = pytest.mark.xdist_group("written-tensors")
 
 
@@ -18,7 +19,7 @@ def ported(tmp_path_factory):
     root = shutil.copytree(FIXTURE, tmp_path_factory.mktemp("flow") / "project")
     outcome = harness.port(root)
     assert not outcome.blockers, "\n".join(map(str, outcome.blockers))
-    return re.sub(r'"\s+"', "", (root / "ops.cpp").read_text())
+    return re.sub(r'"\s+"', "", "".join((root / name).read_text() for name in SOURCES))
 
 
 @pytest.mark.parametrize("op", re.findall(r'm\.def\("(\w+)"', LEGACY))
@@ -38,7 +39,9 @@ def test_an_op_with_a_python_backward_stays_functional(tmp_path):
         TORCH_LIBRARY(lib, m) { m.def("f", &f); m.def("g", &f); }
     """
     python = 'import torch\nNAME = "lib::f"\ntorch.library.register_autograd(NAME, backward)'
-    harness.port(harness.make_project(tmp_path, {"f.cpp": source, "lib.py": python}))
+    outcome = harness.port(harness.make_project(tmp_path, {"f.cpp": source, "lib.py": python}))
     text = (tmp_path / "f.cpp").read_text()
     assert '"f(Tensor _0) -> Tensor"' in text
     assert '"g(Tensor(a!) _0) -> Tensor"' in text
+    (guess,) = (x.text for x in outcome.messages if "could not be followed" in x.text)
+    assert guess.startswith("g may write `_0`")

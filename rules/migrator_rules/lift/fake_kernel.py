@@ -55,7 +55,7 @@ from migrator_rules.lift.python_uses import Scripts
 from migrator_rules.lift.registering.loading import Home, Loaders
 from migrator_rules.lift.registering.module import HEADING, Module
 from migrator_rules.lift.registering.schemas import full_name, python_parameters
-from migrator_rules.registration.flow_graph import DataFlow, parameter, written_values
+from migrator_rules.registration.flow_graph import DataFlow, Writes, parameter
 
 # The keys under which a fake can stand in, each with its device. The last answers for any other.
 _DEVICES = {
@@ -113,8 +113,8 @@ class _Writer:
         return {".".join(filter(None, (op, x.overload))): x for op, x in parsed if x}
 
     @cached_property
-    def _flow(self) -> tuple[set[str], set[str]]:
-        return written_values(self._port.facts(DataFlow))
+    def _writes(self) -> Writes:
+        return Writes(self._port.facts(DataFlow))
 
     def add(self, name: str, kernels: list[Registration]) -> Iterator[Finding]:
         first = kernels[0]
@@ -190,12 +190,11 @@ class _Writer:
 
     def _refuse_unmarked_writes(self, schema: Schema, kernels: list[code.Routine]) -> None:
         """With a fake, the compiler would believe a schema that was written by hand."""
-        written, followed = self._flow
         for kernel in kernels:
             for index, argument in enumerate(schema.arguments):
                 key = parameter(kernel.id.removeprefix(f"{kernel.key} "), index)
                 if argument.is_tensor and not argument.is_written:
-                    if key in written or key not in followed:
+                    if self._writes.is_possible(key):
                         raise CannotPort(
                             f"it may write `{argument.name}`, which its schema does not say"
                         )
