@@ -30,7 +30,27 @@ _VIEWS = re.compile(
     r"|to_dense|positive|sum_to_size|meshgrid|einsum|\w+_indices|variable_data|tensor_data"
 )
 _READS_SIZES = re.compile(r"(sym_)?(sizes?|numel|strides?|storage_offset|nbytes|is_same_size)")
+# ATen calls that need a tensor's data to give a number or the size of their result.
+_NEEDS_DATA = re.compile(
+    r"item|is_nonzero|equal|allclose|nonzero\w*|argwhere|masked_select|_?unique\w*|bincount|one_hot"
+    r"|_?ctc_loss|linalg_lstsq|\w*pack_padded\w*|\w*to_sparse\w*|coalesce|(nan)?quantile|cov"
+    r"|corrcoef|combinations|histogram\w*|\w*data_ptr|\w*accessor\w*"
+)
+# These do so if a tensor stands for a mask, an index or a count.
+_NEEDS_DATA_OF_ARGUMENT = ("index", "operator[]", "repeat_interleave", "narrow", "tensor_split")
 _LIBRARIES = ("at::", "c10::", "torch::", "std::")
+
+
+def needs_data(call: code.Invoke) -> bool:
+    """Whether ATen cannot run the call on fake tensors, or cannot tell its result's size there."""
+    if call.target or not call.operands or call.operands[0].type.kind != "tensor":
+        return False
+    name, others = call.name.removesuffix("_symint").removesuffix("_out"), call.operands[1:]
+    if name in ("where", "repeat_interleave") and not others:
+        return True
+    if name in _NEEDS_DATA_OF_ARGUMENT:
+        return name == "index" or any(other.type.holds("tensor") for other in others)
+    return bool(_NEEDS_DATA.fullmatch(name))
 
 
 class Behaviour:
@@ -40,6 +60,7 @@ class Behaviour:
         self._program = program
         self.is_raw = False  # it reads or writes a tensor's memory itself
         self.reads_sizes = False
+        self.data_dependent_call = ""  # the name of an ATen call whose result's size needs data
         self.obstacles: list[str] = []  # why a compiler may not treat it as a pure function
         self._filled: set[object] = set()  # what ATen wrote into, from an input
         results = _NONE
@@ -82,6 +103,7 @@ class Behaviour:
         if effects.is_in_place(call):
             if any(other & {INPUT, DERIVED, *self._filled} for other in given[1:]):
                 self._filled |= given[0]
+            self._filled |= given[0] & {INPUT}  # Even `x.mul_(2)` adds to the history of `x`.
             return given[0]
         if not call.type.may_hold_tensors:
             return _NONE
@@ -108,6 +130,8 @@ class Behaviour:
             "allclose",
         ):
             self.is_raw = True
+        if needs_data(call):
+            self.data_dependent_call = call.name
         if on_tensor and _READS_SIZES.fullmatch(call.name):
             self.reads_sizes = True
         if not call.target and _RANDOM.search(call.qualified):

@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from migrator.api import CannotPort, Port, Registration, Span
 from migrator.api.python import BodyPrinter, ValueType, code, signature, syntax
-from migrator_rules.lift.fakes.origins import Behaviour
+from migrator_rules.lift.fakes.origins import Behaviour, needs_data
 from migrator_rules.lift.fakes.slicing import Slicer
 from migrator_rules.lift.program import Program
 from migrator_rules.lift.registering.module import Definitions
 
-# ATen calls that need a tensor's data to give a number or the size of their result.
-_NEEDS_DATA = re.compile(
-    r"item|is_nonzero|equal|allclose|nonzero\w*|argwhere|masked_select|_?unique\w*|bincount"
-    r"|repeat_interleave|index|one_hot|\w*data_ptr|\w*accessor\w*"
-)
 _PLAIN = ("tensor", "int", "float", "bool", "string", "dtype", "optional", "list")
 
 
@@ -45,9 +39,12 @@ class _FakePrinter(BodyPrinter):
 
     def special(self, value: code.Expression) -> ast.expr | None:
         match value:
-            case code.Invoke(target="") if _NEEDS_DATA.fullmatch(value.name) and value.operands:
-                if value.operands[0].type.kind == "tensor":
-                    raise CannotPort("the data of a tensor")
+            case code.Invoke() if needs_data(value):
+                raise CannotPort("the data of a tensor")
+            case code.Operate(operator="[]" | "*", operands=(first, *_)) if (
+                first.type.kind == "pointer"
+            ):
+                raise CannotPort("data that it reads through a pointer")
             case code.Invoke(receiver=None) if value.target:
                 name = self._fakes.function(self._fakes.slicer.slices[value.target])
                 return syntax.called(ast.Name(name), self.values(value.arguments))
@@ -88,7 +85,12 @@ class Fakes:
         behaviour = Behaviour(self.program, kernels)
         if not all(_is_plain(parameter.type) for parameter in kernels[0].parameters):
             return Plan("opaque", why="an argument is not of a type that the compiler passes")
-        if not behaviour.is_raw and not behaviour.obstacles and _gives_tensors(kernels[0].result):
+        result = kernels[0].result
+        is_traceable = _gives_tensors(result) or (writes and result.kind == "void")
+        if not behaviour.is_raw and not behaviour.obstacles and is_traceable:
+            # Inside C++, the compiler can only fail at such a call: it cannot break its graph.
+            if call := behaviour.data_dependent_call:
+                return Plan("opaque", why=f"the size that `{call}` gives depends on data")
             if not behaviour.reads_sizes:
                 return Plan("composite")
             if behaviour.records_gradient:
