@@ -10,6 +10,7 @@ torch::stable::Tensor in_float(
       stable_compat::number_kind(dtype) == NumberKind::Floating,
       "\"",
       op,
+      self.is_cuda() ? "_cuda" : "_cpu",
       "\" not implemented for '",
       torch::headeronly::toString(dtype),
       "'");
