@@ -78,7 +78,7 @@ def _holds_only_code(project: Project, folder: PurePosixPath) -> bool:
 
 def _builds(project: Project, sources: Collection[str], macros: Collection[str]) -> list[str]:
     conditions, found = BuildConditions(project), set()
-    unconditional: dict[str, str] = {}  # for a library: a source that no `if` stands around
+    unconditional: dict[str, str] = {}  # by library, one source that is listed under no `if`
     for path in sorted(sources):
         mentions = conditions.of_source(path)
         branches = [mention.branches[-1] for mention in mentions if mention.branches]
@@ -88,7 +88,7 @@ def _builds(project: Project, sources: Collection[str], macros: Collection[str])
                 found |= {f"{library.name} under {x}" for x in branches}
                 if not branches:
                     unconditional.setdefault(library.name, path)
-    found |= {f"any build of {name} that lists {path}" for name, path in unconditional.items()}
+    found |= {f"any that lists {path}" for path in unconditional.values()}
     for name in macros:
         nests = [x.branches for x in conditions.of_macro(name) if x.branches]
         named = {x for nest in nests for x in nest if any(y.endswith(str(x)) for y in found)}
