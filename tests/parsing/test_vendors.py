@@ -95,4 +95,14 @@ def test_a_build_that_always_lists_a_left_out_source_is_named(tmp_path):
         "zpu.cpp": "#include <zpu/zpu.h>\n" + HEAD,
     }
     advice = early_advice(Project(Request(harness.make_project(tmp_path, files))))
+    assert advice.startswith("Headers not found: zpu/zpu.h. Install them")
     assert advice.endswith("would break: any that lists zpu.cpp.")
+
+
+def test_a_header_of_an_older_torch_needs_no_config(tmp_path):
+    script = 'if os.path.exists(old_header):\n    macros += [("OLD_PATH", None)]\n'
+    includes = "#ifdef OLD_PATH\n#include <ATen/Gone.h>\n#else\n#include <ATen/ATen.h>\n#endif\n"
+    files = {"setup.py": setup_py(["a.cpp"], script), "a.cpp": includes + HELPER}
+    root = harness.make_project(tmp_path, files)
+    assert early_advice(Project(Request(root))) == ""
+    assert "ATen/" not in written(harness.port_cleanly(root), "a.cpp")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from migrator.core.errors import MigrateError
@@ -19,11 +20,22 @@ from migrator.model.project import Project
 
 # The code for these builds is ported even where their headers are missing.
 _PORTED_UNSEEN = re.compile("cuda|hip|rocm|mps|metal|darwin|win", re.IGNORECASE)
+_SHOWN_HEADERS = 5
 
 
 def early_advice(project: Project) -> str:
-    """The `[tool.migrate]` lines and the builds that they give up, or "" if none are needed."""
-    return config_lines(project, [_AbsentToolkits(project).code()])
+    """The missing headers, the `[tool.migrate]` lines and the builds that they give up.
+
+    It is "" if no lines are needed.
+    """
+    toolkits = _AbsentToolkits(project)
+    lines = config_lines(project, [toolkits.code()])
+    if not (lines and toolkits.lacked):
+        return lines
+    names = [name for name, _ in toolkits.lacked.most_common(_SHOWN_HEADERS)]
+    rest = len(toolkits.lacked) - len(names)
+    listed = ", ".join(names) + (f" and {rest} more" if rest else "")
+    return f"Headers not found: {listed}. Install them, or pass their folders with -I.\n{lines}"
 
 
 class _AbsentToolkits:
@@ -31,6 +43,7 @@ class _AbsentToolkits:
         self._project, self._search = project, HeaderSearch(project, find_toolchain())
         self._vendors = Vendors(project, self._search)
         self._conditions = BuildConditions(project)
+        self.lacked: Counter[str] = Counter()  # how many sources each missing header stops
 
     def code(self) -> LeaveOut:
         project = self._project
@@ -44,9 +57,13 @@ class _AbsentToolkits:
             error = first_lacking(project.workspace, headers) or self._vendors.why_unbuildable(path)
             if error and not (error.is_missing_header and is_legacy_header(error.missing_header)):
                 sources.append(path)
+                if error.is_missing_header:
+                    self.lacked[error.missing_header] += 1
             else:
+                # One of torch's that is missing is an older torch's, and the port removes it.
+                missing = [name for name in headers.missing if not is_legacy_header(name)]
                 for file in headers.files:
-                    missing_in.setdefault(file, set()).update(headers.missing)
+                    missing_in.setdefault(file, set()).update(missing)
         macros = {name for file in missing_in for name in self._switches(file, missing_in[file])}
         flags = given_flags(project.request, project.build, "")
         undecided = (name for name in macros if f"-U{name}" not in flags)
