@@ -23,6 +23,11 @@ _TOOLKIT_HEADER = re.compile(
     r"|cooperative_groups|mma|device_(functions|launch|atomic|types)|vector_(types|functions)"
     r"|math_constants|driver_types|sm_\d\d)(_\w+|[A-Z]\w*)?\.h(pp)?$"
 )
+_NO_SUCH_NAME = re.compile(r"^no (member|type|template|matching (member )?function) ")
+_LIBRARY_SCOPES = {
+    "torch": re.compile(r"'(const )?(at|c10|torch)[':]|^(at|c10|torch)\s*::"),
+    "CUDA toolkit": re.compile(r"'(cub|thrust)[':]|^(cub|thrust)\s*::"),
+}
 _OUR_BUG = (
     "This is a bug in migrate, not in your code; please report it. "
     "To go on, rewrite this by hand; --partial writes the rest."
@@ -63,7 +68,21 @@ def _cure(job: Job, error: Diagnostic) -> str:
     if UNFINISHED in job.texts[job.path]:
         return "Finish each TODO(migrate) in the file, so that it compiles, and run again."
     flags = f"pass the build's -D and -I flags {FLAGS_PLACES}"
-    return f"Fix the error. If the file builds as it is, {flags}."
+    cure = "Fix the error."
+    if library := _library_that_lacks(job, error):
+        cure = f"The installed {library} has no such name or overload; make the file build with it."
+    return f"{cure} If the file builds as it is, {flags}."
+
+
+def _library_that_lacks(job: Job, error: Diagnostic) -> str:
+    """The library in whose namespace or class the code looks for something in vain, or ""."""
+    if not _NO_SUCH_NAME.match(error.text):
+        return ""
+    code = job.texts.get(error.file, "")[error.offset :]
+    found = (
+        x for x, scope in _LIBRARY_SCOPES.items() if scope.search(error.text) or scope.match(code)
+    )
+    return next(found, "")
 
 
 def recheck_errors(job: Job, errors: list[Diagnostic], original: dict[str, str]) -> list[Finding]:

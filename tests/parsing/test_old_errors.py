@@ -98,3 +98,15 @@ def test_a_sum_of_600_terms_is_ported_or_refused_by_a_limit(tmp_path, term):
     outcome = planned(tmp_path, {"a.cpp": op("a", f"auto y = {' + '.join([term] * 600)};")})
     limits = [f"limit of {MAX_NESTING}" in blocker.text for blocker in outcome.blockers]
     assert limits == ([True] if term == "x" else [])
+
+
+def test_api_that_the_installed_torch_lacks_is_named_as_the_cause(tmp_path):
+    files = {
+        "a.cpp": op("a", "at::zeros({1}, x, x);"),
+        "b.cpp": op("b", "x.gone();"),
+        "c.cpp": op("c", "at::gone(x);"),
+        "d.cpp": op("d", "std::gone(x);"),
+    }
+    blockers = planned(tmp_path, files).blockers
+    lacking = {x.path for x in blockers if x.advice.startswith("The installed torch has no such")}
+    assert (lacking, len(blockers)) == ({"a.cpp", "b.cpp", "c.cpp"}, 4)
