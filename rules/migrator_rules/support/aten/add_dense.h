@@ -31,6 +31,14 @@ inline torch::stable::Tensor add_dense(
   STD_TORCH_CHECK(
       !alpha.isFloatingPoint(),
       "For integral input tensors, argument alpha must not be a floating point number.");
+  // Two single integers, as in `counts[i] += 1`, take one op in place of six.
+  const auto own = self.scalar_type();
+  if (self.dim() == 0 && other.dim() == 0 && self.is_cpu() && other.is_cpu() &&
+      alpha.toDouble() == 1 && own == other.scalar_type() &&
+      (own == ScalarType::Long || own == ScalarType::Int)) {
+    return stable_compat::tensor_op(
+        "aten::scatter_add", "", self, int64_t{0}, stable_compat::number_tensor(0), other);
+  }
   const auto dtype =
       stable_compat::call_op<ScalarType>("aten::result_type", "Tensor", self, other);
   const Tensor& like = self.is_cpu() ? other : self;

@@ -10,8 +10,13 @@ inline torch::stable::Tensor norm_over(
       "norm(): input dtype should be either floating point or complex. Got ",
       self.scalar_type(),
       " instead.");
-  const int64_t rank = self.dim();
   std::vector<int64_t> reduced = dims ? dims->vec() : std::vector<int64_t>();
+  if (!p || stable_compat::equals_number(*p, 2)) {
+    // An absent Scalar can cross the stable ABI, and an absent p means 2.
+    return stable_compat::tensor_op(
+        "aten::norm", "ScalarOpt_dim", self, std::nullopt, reduced, keepdim);
+  }
+  const int64_t rank = self.dim();
   if (rank == 0) {
     stable_compat::tensor_op("aten::squeeze", "dims", self, reduced); // only checks the dims
   }
@@ -30,7 +35,7 @@ inline torch::stable::Tensor norm_over(
       "",
       rows,
       torch::stable::new_zeros(self, {}),
-      p.value_or(2).toDouble(),
+      p->toDouble(),
       0.0,
       false);
   if (!keepdim) {

@@ -6,6 +6,9 @@ torch::stable::Tensor number_op(
     const torch::stable::Tensor& left,
     const stable_compat::Scalar& right,
     const Rest&... rest) {
+  if (const auto alike = stable_compat::number_like(left, right)) {
+    return stable_compat::tensor_op(name, overload, left, *alike, rest...);
+  }
   return stable_compat::with_number(
       left, right, [&](const auto& tensor, const auto& number) {
         return stable_compat::tensor_op(name, overload, tensor, number, rest...);

@@ -8,5 +8,6 @@ inline void write_back(
       torch::headeronly::toString(result.scalar_type()),
       " can't be cast to the desired output type ",
       torch::headeronly::toString(target.scalar_type()));
-  torch::stable::copy_(target, result);
+  stable_compat::check_shim(
+      aoti_torch_copy_(target.get(), result.get(), /*non_blocking=*/0), "copy_");
 }
