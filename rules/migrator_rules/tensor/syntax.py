@@ -19,6 +19,12 @@ def enclosing_statement(node: Node) -> Node:
     return node
 
 
+def method_called_on(use: Node) -> Call | None:
+    member = use.outermost.parent
+    is_member = member and member.kind == "MEMBER_REF_EXPR"
+    return member.parent.call if member and is_member and member.parent else None
+
+
 def earlier_statements(node: Node) -> Iterator[Node]:
     """The statements before the node in each block around it that no jump can enter."""
     for inner in (node, *node.ancestors()):
