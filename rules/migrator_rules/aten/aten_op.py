@@ -21,15 +21,18 @@ from collections.abc import Iterator
 from migrator.api import Call, Finding, Name, Unit, fix, on_call, on_name, remove, replace, span_of
 from migrator_rules.aten.calls import call_op, form_named, form_of
 from migrator_rules.aten.ops.schema import catalog
+from migrator_rules.aten.raw_buffer import is_buffer_like
 
 # These have schemas, but the stable ABI answers them without the dispatcher.
-_QUERIES = frozenset({"size", "stride", "numel", "is_floating_point", "is_complex", "item"})
+QUERIES = frozenset({"size", "stride", "numel", "is_floating_point", "is_complex", "item"})
 _INLINED = ("is_signed", "is_conj", "is_neg", "is_leaf", "is_inference")
 
 
 @on_call("at::*", "torch::*")
 def port_op(call: Call, unit: Unit) -> Iterator[Finding]:
-    if call.name in _QUERIES or (call.name == "contiguous" and not call.args):
+    if call.name in QUERIES or (call.name == "contiguous" and not call.args):
+        return
+    if is_buffer_like(call, unit):
         return
     if not (form := form_of(call, unit)):
         return

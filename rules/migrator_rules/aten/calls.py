@@ -57,7 +57,7 @@ def call_op(
         yield manual(call, *problem)
         return
     given = [_given(operand) for operand in operands]
-    needs_reference = bool(form.schema.outs or form.schema.is_in_place) and not _is_discarded(call)
+    needs_reference = bool(form.schema.outs or form.schema.is_in_place) and not is_discarded(call)
     native = native_name(form, given, unit.surface, needs_reference=needs_reference)
     if native and not _may_raise_index_error(passed):
         yield from call_op_helper(call, native, operands, unit, first=first)
@@ -137,7 +137,7 @@ def _given(operand: Node) -> Given:
     return Given(schema_type(bare.type.name), named and not bare.type.is_const, bare.value)
 
 
-def _is_discarded(call: Call) -> bool:
+def is_discarded(call: Call) -> bool:
     parent = call.node.outermost.parent
     return parent is not None and parent.kind.endswith("_STMT") and parent.kind != "RETURN_STMT"
 

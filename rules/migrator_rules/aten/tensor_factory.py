@@ -1,6 +1,6 @@
 """Makes a tensor with another tensor's options through `new_zeros` or `new_empty`.
 
-With `--fast-calls`, `zeros_on` and `empty_on` call their C shims directly, which is faster than
+With `--fast-calls`, helpers such as `empty_on` call the C shims directly, which is faster than
 torch's wrappers. `from_blob`, `for_blob` and `torch::tensor` have no schema, and become helpers.
 
 Before:
@@ -62,7 +62,8 @@ def port_like_another(call: Call, unit: Unit) -> Iterator[Finding]:
         "std::nullopt" if argument is None else str(argument) for argument in arguments
     )
     is_fast = unit.fast_calls and "device" not in chain
-    name = f"stable_compat::{call.name}_on" if is_fast else f"torch::stable::new_{call.name}"
+    helper = "zeroed_on" if call.qualified == "at::zeros" else f"{call.name}_on"
+    name = f"stable_compat::{helper}" if is_fast else f"torch::stable::new_{call.name}"
     yield fix(replace(call, f"{name}({listed})"))
     yield change(call, differences.INNER_ERROR)
 
