@@ -18,15 +18,16 @@ RESERVED_NAMES = frozenset(
         "_Enum",
         "_Function",
         "_IntEnum",
-        "_Kernels",
         "_Traceable",
         "_Sequence",
         "_library",
         "_namespace",
-        "_ops",
+        "_run_op",
     }
     | {"_from_parts", "_overloaded", "_signed", "_submodule", "_to_parts", "_value_of"}
     | {
+        "_has_torch_function",
+        "_is_dynamo_compiling",
         "_is_module",
         "_kernel",
         "_register_fake",
@@ -95,6 +96,7 @@ class Function(NamedTuple):
     has_keywords: bool  # pybind11 was told the names
     doc: str = ""
     is_conditional: bool = False  # it is bound only if the code takes some branch at run time
+    releases_gil: bool = False
 
 
 class Constant(NamedTuple):

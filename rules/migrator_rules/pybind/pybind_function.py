@@ -112,6 +112,7 @@ def pybind_function(call: Call, unit: Unit) -> Iterator[Finding]:
         has_keywords=bool(extras.keywords),
         doc=extras.doc,
         is_conditional=is_conditional(call.node),
+        releases_gil=extras.releases_gil,
     )
     found = define(call, unit, Definition(op, schema, kernel))
     crossings = [*function.results, *(parameter.crossing for parameter in parameters)]

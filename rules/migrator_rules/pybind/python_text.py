@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from migrator.api import as_bytes, readable
@@ -42,6 +42,7 @@ def bindings_text(module: PythonModule, tracing: Tracing) -> str:
     )
     exported = [n for enum in module.enums.values() if enum.is_exported for n, _ in enum.values]
     names = [name for name in (*module.by_name, *exported) if "." not in name]
+    functions = [member for member in module.members if isinstance(member, Function)]
     template = Template(_TEMPLATE.read_text("utf-8"), trim_blocks=True, undefined=StrictUndefined)
     text = template.render(
         title=module.name or module.blocks[0].place.span.path,
@@ -50,8 +51,25 @@ def bindings_text(module: PythonModule, tracing: Tracing) -> str:
         uses={node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)},
         exports=_listed("__all__ = [", [f'"{name}"' for name in names], "]", 0),
         has_optional=writer.has_optional,
+        without_gil=_ops_of(function for function in functions if function.releases_gil),
+        with_tensor_lists=_ops_of(
+            function
+            for function in functions
+            if function.op in tracing.fakes and _takes_tensor_list(function)
+        ),
     )
     return as_bytes(text)
+
+
+def _ops_of(functions: Iterable[Function]) -> str:
+    """Their ops' names as a Python set, or nothing if there are none."""
+    names = sorted({f'"{function.op}"' for function in functions})
+    return "{" + ", ".join(names) + "}" if names else ""
+
+
+def _takes_tensor_list(function: Function) -> bool:
+    kinds = ({item.kind for item in p.crossing.walk()} for p in function.parameters)
+    return any({"list", "tensor"} <= used for used in kinds)
 
 
 def _joined(blocks: Sequence[str]) -> str:
@@ -94,7 +112,7 @@ class _Writer:
     def _value(self, constant: Constant) -> str:
         if isinstance(constant.value, str):
             return constant.value
-        return constant.value.converted(f"_ops.{constant.op}()", self._enums, is_result=True)
+        return constant.value.converted(f'_run_op("{constant.op}")', self._enums, is_result=True)
 
     def _functions(self, name: str, overloads: list[Function], depth: int) -> str:
         op = overloads[0].op
@@ -132,6 +150,7 @@ class _Writer:
     def _call(self, function: Function, depth: int) -> list[str]:
         enums, results = self._enums, function.results
         passed = [p.crossing.converted(p.name, enums, is_result=False) for p in function.parameters]
+        passed.insert(0, f'"{function.op}"')
         # An op returns a tuple of one value bare.
         values = ["result"] if len(results) == 1 else [f"result[{i}]" for i in range(len(results))]
         given = [
@@ -139,8 +158,8 @@ class _Writer:
         ]
         is_single = function.returns_tuple and len(results) == 1
         if given == values and not is_single:
-            return [_listed(f"return _ops.{function.op}(", passed, ")", depth)]
-        call = _listed(f"result = _ops.{function.op}(", passed, ")", depth)
+            return [_listed("return _run_op(", passed, ")", depth)]
+        call = _listed("result = _run_op(", passed, ")", depth)
         if is_single:
             return [call, f"return ({given[0]},)"]
         if function.returns_tuple:

@@ -20,7 +20,22 @@ inline handle torch_attribute(const char* name, PyObject*& cache) {
 
 template <>
 struct type_caster<torch::stable::Tensor> {
-  PYBIND11_TYPE_CASTER(torch::stable::Tensor, const_name("torch.Tensor"));
+  static constexpr auto name = const_name("torch.Tensor");
+  template <typename T>
+  using cast_op_type = movable_cast_op_type<T>;
+
+  // PYBIND11_TYPE_CASTER would first make an undefined tensor, which allocates.
+  std::optional<torch::stable::Tensor> value;
+
+  operator torch::stable::Tensor*() {
+    return &*value;
+  }
+  operator torch::stable::Tensor&() {
+    return *value;
+  }
+  operator torch::stable::Tensor&&() && {
+    return std::move(*value);
+  }
 
   bool load(handle source, bool /*convert*/) {
     static PyObject* type = nullptr;
@@ -36,6 +51,12 @@ struct type_caster<torch::stable::Tensor> {
       return none().release();
     }
     return static_cast<PyObject*>(torch::stable::tensor_to_pyobject(tensor));
+  }
+
+  static handle cast(const torch::stable::Tensor* tensor, return_value_policy policy, handle parent) {
+    const std::unique_ptr<const torch::stable::Tensor> owned(
+        policy == return_value_policy::take_ownership ? tensor : nullptr);
+    return tensor ? cast(*tensor, policy, parent) : none().release();
   }
 };
 
