@@ -36,6 +36,7 @@ class Workspace:
         self.root = root
         self._raw: dict[str, bytes] = {}
         self._clean: dict[str, str] = {}
+        self._is_file: dict[str, bool] = {}  # each #include asks of every folder on the search path
         self._edited: dict[str, str | None] = {}
         self.added: frozenset[str] = frozenset()  # not on disk, but made before this workspace
         self._absent: frozenset[str] = frozenset()  # on disk, but removed before this workspace
@@ -44,7 +45,7 @@ class Workspace:
         """A workspace with the same files and edits, whose further edits stay its own."""
         other = Workspace(self.root)
         other._raw, other._clean, other._edited = self._raw, self._clean, dict(self._edited)
-        other._absent, other.added = self._absent, self.added
+        other._absent, other.added, other._is_file = self._absent, self.added, self._is_file
         return other
 
     def settled(self) -> Workspace:
@@ -110,4 +111,8 @@ class Workspace:
         return tuple(changes)
 
     def _on_disk(self, path: str) -> bool:
-        return path not in self._absent and (path in self._raw or (self.root / path).is_file())
+        if path in self._absent or path in self._raw:
+            return path not in self._absent
+        if path not in self._is_file:
+            self._is_file[path] = (self.root / path).is_file()
+        return self._is_file[path]

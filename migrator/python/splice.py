@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import libcst as cst
@@ -18,12 +19,18 @@ _PLAIN_ITEM: dict[type, str] = {cst.Call: "f({})", cst.Dict: "{{{}}}"}
 
 def spliced(path: str, text: str, wanted: Sequence[tuple[Located, Extent, list[Change]]]) -> str:
     try:
-        wrapper = MetadataWrapper(cst.parse_module(text), unsafe_skip_copy=True)
+        module, places = _parsed(text)
     except cst.ParserSyntaxError as error:
         raise MigrateError(f"{path} cannot be edited: {error.message}") from None
-    places = wrapper.resolve(PositionProvider)
     changes = {_find(places, node, extent, path): edits for node, extent, edits in wanted}
-    return wrapper.module.visit(_Splicer(changes)).code
+    return module.visit(_Splicer(changes, places)).code
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str) -> tuple[cst.Module, Mapping[cst.CSTNode, CodeRange]]:
+    """An edit is tried before it is made, and several rules try theirs on the same text."""
+    wrapper = MetadataWrapper(cst.parse_module(text), unsafe_skip_copy=True)
+    return wrapper.module, wrapper.resolve(PositionProvider)
 
 
 def _find(
@@ -49,8 +56,18 @@ def _find(
 
 
 class _Splicer(cst.CSTTransformer):
-    def __init__(self, changes: Mapping[cst.CSTNode, list[Change]]) -> None:
-        self._changes = changes
+    def __init__(
+        self, changes: Mapping[cst.CSTNode, list[Change]], places: Mapping[cst.CSTNode, CodeRange]
+    ) -> None:
+        self._changes, self._places = changes, places
+        self._changed_lines = {places[node].start.line for node in changes}
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        """Most statements hold no change, and need not be copied node by node."""
+        if not isinstance(node, cst.SimpleStatementLine):
+            return True
+        place = self._places[node]
+        return not self._changed_lines.isdisjoint(range(place.start.line, place.end.line + 1))
 
     def on_leave(self, original_node: Any, updated_node: Any) -> Any:
         changes = self._changes.get(original_node, [])
