@@ -24,6 +24,13 @@ def cache_dir() -> Path:
     return folder
 
 
+def unwritable(error: Exception) -> MigrateError:
+    return MigrateError(
+        f"cannot write to the cache in {cache_dir()} ({error}); free some space, "
+        "or set MIGRATE_CACHE_DIR to another folder"
+    )
+
+
 def evict(files: Iterable[Path], kept: int, suffixes: tuple[str, ...] = ()) -> None:
     """Delete all but the newest files, and the files beside them that have those suffixes."""
     with suppress(OSError):  # another run may be evicting too

@@ -3,9 +3,11 @@
 import pytest
 
 from migrator.core.request import Request
+from migrator.cpp.parse.preludes import legacy_header
+from migrator.cpp.parse.toolchain import STANDINS, find_toolchain
 from migrator.cpp.parse.workers import Workers
 from migrator.engine.pipeline import plan
-from migrator.engine.recheck.shared_helpers import without_helper_bodies
+from migrator.engine.recheck.shared_helpers import setting_of, without_helper_bodies
 from migrator.engine.survey import Survey
 from migrator.model.project import Project
 from tests import harness
@@ -71,3 +73,25 @@ def test_a_helper_that_does_not_compile_blocks_each_source_where_it_fails(tmp_pa
         support.write(f"inline int edited() {{ {body} }}\n")
     outcome = plan(Request(tmp_path, ("b", "c"), jobs=1))
     assert {status.op.rpartition(":")[2] for status in outcome.ops if status.blockers} == blocked
+
+
+def test_the_stand_ins_are_shared_by_their_text_and_repaired(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIGRATE_CACHE_DIR", str(tmp_path))
+    header = legacy_header(find_toolchain(), "cuda", (), "")
+    assert str(STANDINS) not in repr(header)
+    copy = header.standins / "nvcc.h"
+    date = copy.stat().st_mtime_ns
+    for damage in (copy.unlink, lambda: copy.write_text("#error damaged\n")):
+        damage()
+        assert legacy_header(find_toolchain(), "cuda", (), "") == header
+        assert copy.read_bytes() == (STANDINS / "nvcc.h").read_bytes()
+        assert copy.stat().st_mtime_ns == date
+
+
+@pytest.mark.parametrize(
+    ("header", "is_alike"), [("map", True), ("stdio.h", True), ("complex.h", False)]
+)
+def test_only_a_header_that_could_break_a_helper_sets_a_source_apart(tmp_path, header, is_alike):
+    harness.make_project(tmp_path, {"a.cpp": "int a;\n", "b.cpp": f"#include <{header}>\n"})
+    first, second = (setting_of(job_of(tmp_path, path, stable=True)) for path in ("a.cpp", "b.cpp"))
+    assert (first == second) == is_alike

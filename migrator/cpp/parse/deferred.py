@@ -8,23 +8,20 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
-from migrator.cpp.parse.toolchain import STANDINS
 from migrator.cpp.parse.tree import Diagnostic
 
-_FOLDER = STANDINS / "deferred"
-HIDE = ("-isystem", str(_FOLDER))
 RESTORE = ("-include", "ATen/NativeFunctions.h", "-include", "ATen/Operators.h")
 _NAMED = re.compile(r"\b(native|meta|_ops)\b")
 # In these namespaces a bare name may mean one of torch's kernels, and no error would show it.
 _OPENED = re.compile(r"\bnamespace\s+(?:\w*::)*(?:native|meta|_ops)\b(?!::mps;)")
 
 
-def empty_headers(torch_include: str) -> list[tuple[str, bytes]]:
-    """In-memory files that hide torch's own while `HIDE` is first on the search path."""
-    folder = os.path.join(torch_include, "ATen", "ops")
-    names = (name for name in os.listdir(folder) if name.endswith("_ops.h"))
-    return [(f"{_FOLDER}/ATen/ops/{name}", b"\n") for name in names]
+def empty_headers(torch_include: str, folder: Path) -> list[tuple[str, bytes]]:
+    """In-memory files that hide torch's own while the folder is first on the search path."""
+    names = os.listdir(os.path.join(torch_include, "ATen", "ops"))
+    return [(f"{folder}/ATen/ops/{name}", b"\n") for name in names if name.endswith("_ops.h")]
 
 
 def opens_them(texts: Iterable[str]) -> bool:

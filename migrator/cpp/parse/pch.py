@@ -12,7 +12,7 @@ from pathlib import Path
 
 from clang import cindex
 
-from migrator.core.cache import cache_dir, evict
+from migrator.core.cache import cache_dir, evict, unwritable
 from migrator.core.errors import MigrateError
 from migrator.cpp.parse import deferred
 from migrator.cpp.parse.toolchain import CUDA_DEFINES, STANDINS, platform_flags
@@ -28,6 +28,7 @@ class Precompiled:
     bodies: bool  # without them it builds faster, but torch's templates cannot be instantiated
     torch_include: str
     stamp: str  # changes when the installed torch does
+    standins: Path = STANDINS  # the folder that `arguments` take the stand-in headers from
 
     @cached_property
     def file(self) -> Path:
@@ -45,7 +46,7 @@ class Precompiled:
         if "cuda" not in self.arguments:
             return self.arguments
         defines = (f"-D{name}" for name in CUDA_DEFINES if name in self.prelude)
-        return (*self.arguments, *defines, "-include", str(STANDINS / "nvcc.h"))
+        return (*self.arguments, *defines, "-include", str(self.standins / "nvcc.h"))
 
     def is_built(self) -> bool:
         """Also marks it as used, which keeps it in the cache."""
@@ -78,10 +79,7 @@ def ensure_sound(header: Precompiled) -> bool:
                 return False
             _build(header)
     except (OSError, cindex.TranslationUnitSaveError) as error:
-        raise MigrateError(
-            f"cannot write to the cache in {header.file.parent} ({error}); free some space, "
-            "or set MIGRATE_CACHE_DIR to another folder"
-        ) from None
+        raise unwritable(error) from None
     evict(header.file.parent.glob("*.sum"), KEPT, (".pch", ".h", ".lock"))
     return True
 
@@ -96,8 +94,9 @@ def _build(header: Precompiled) -> None:
     if header.bodies:
         hidden, options = [], HEADER
     else:
-        flags, options = [*deferred.HIDE, *flags], HEADER | SKIP_BODIES
-        hidden = deferred.empty_headers(header.torch_include)
+        folder = header.standins / "deferred"
+        flags, options = ["-isystem", str(folder), *flags], HEADER | SKIP_BODIES
+        hidden = deferred.empty_headers(header.torch_include, folder)
     unit = cindex.Index.create().parse(str(prelude), flags, hidden, options)
     if any(each.spelling == "'Python.h' file not found" for each in unit.diagnostics):
         raise MigrateError("Python.h is missing; install Python's headers (python3-dev)")

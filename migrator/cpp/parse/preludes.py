@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-import zlib
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cache
 
 from migrator.core.release import Release
 from migrator.cpp.parse.pch import Precompiled
@@ -61,7 +59,8 @@ def fits_narrow_header(name: str, *, is_legacy: bool) -> bool:
 def narrow_header(toolchain: Toolchain, language: str, macros: str) -> Precompiled:
     prelude = _includes([*_NARROW, *(_CUDA[1:] if language == "cuda" else ())]) + _OLD_DISPATCH
     header = _header(toolchain, language, prelude, macros, bodies=False)
-    return replace(header, arguments=("-isystem", str(STANDINS / "narrow"), *header.arguments))
+    folder = header.standins / "narrow"
+    return replace(header, arguments=("-isystem", str(folder), *header.arguments))
 
 
 def lacks_only_stable_includes(header: Precompiled, other: Precompiled) -> bool:
@@ -88,21 +87,12 @@ def stable_header(
 def _header(
     toolchain: Toolchain, language: str, prelude: str, macros: str, *, bodies: bool
 ) -> Precompiled:
+    standins = toolchain.standins(language)
     if language == "cuda":
-        prelude = macros + _includes([str(STANDINS / "nvcc.h")]) + prelude
+        prelude = macros + _includes([str(standins / "nvcc.h")]) + prelude
     stamp = f"{toolchain.version} {os.stat(toolchain.include / 'ATen/ATen.h').st_mtime_ns}"
     arguments, include = toolchain.arguments(language), str(toolchain.include)
-    return Precompiled(prelude, arguments, bodies, include, f"{stamp} {_standins(language)}")
-
-
-@cache
-def _standins(language: str) -> int:
-    """clang does not notice when a system header changes, and an upgrade may change these."""
-    files = sorted(f for f in STANDINS.rglob("*.h") if not f.is_relative_to(STANDINS / "host"))
-    used = (
-        f for f in files if language == "objective-c++" or not f.is_relative_to(STANDINS / "objc")
-    )
-    return zlib.crc32(b"".join(file.read_bytes() for file in used))
+    return Precompiled(prelude, arguments, bodies, include, stamp, standins)
 
 
 def _includes(names: list[str]) -> str:

@@ -9,13 +9,15 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from migrator.core.errors import MigrateError
 from migrator.core.release import OLDEST, Release
+from migrator.cpp.parse.standin_copies import STANDINS as STANDINS
+from migrator.cpp.parse.standin_copies import copied_standins
 
-STANDINS = Path(__file__).parent / "standins"
 # torch's extension builder passes these to nvcc.
 CUDA_DEFINES = (
     "__CUDA_NO_HALF_OPERATORS__",
@@ -30,6 +32,7 @@ class Toolchain:
     torch: Path  # the package's folder
     version: str
     cuda: Path | None  # None: stand-in headers are parsed instead
+    _standins: dict[str, Path] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def release(self) -> Release:
@@ -39,26 +42,33 @@ class Toolchain:
     def include(self) -> Path:
         return self.torch / "include"
 
+    def standins(self, language: str) -> Path:
+        if language not in self._standins:
+            self._standins[language] = copied_standins(language)
+        return self._standins[language]
+
     def arguments(self, language: str) -> tuple[str, ...]:
         """The flags that a precompiled header and the files that use it must share."""
         flags = ["-x", language, "-std=c++20", "-w", "-ferror-limit=0", "-fno-spell-checking"]
+        standins = self.standins(language)
         folders = [self.include, self.include / "torch/csrc/api/include"]
         folders.append(Path(sysconfig.get_path("include")))
         if language == "objective-c++":
             flags += ["-fblocks", "-fobjc-runtime=macosx-14.0"]
-            folders.append(STANDINS / "objc")
+            folders.append(standins / "objc")
         else:
             flags.append("-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE")
-            folders += self._cuda_folders()
+            folders += self._toolkit_folders or [standins / "cuda"]
         if language == "cuda":
             flags += ["--cuda-host-only", "-nocudalib"]
             flags.append(f"--cuda-path={self.cuda}" if self.cuda else "-nocudainc")
         flags += [word for folder in folders for word in ("-isystem", str(folder))]
-        return (*flags, *platform_flags(), "-idirafter", str(STANDINS / "fallback"))
+        return (*flags, *platform_flags(), "-idirafter", str(standins / "fallback"))
 
-    def _cuda_folders(self) -> list[Path]:
+    @cached_property
+    def _toolkit_folders(self) -> list[Path]:
         if not self.cuda:
-            return [STANDINS / "cuda"]
+            return []
         wheels = sorted(self.torch.parent.glob("nvidia/*/include"))
         return [self.cuda / "include", self.cuda / "include/cccl", *wheels]
 
