@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from migrator.core.finding import Finding, Superseded
@@ -36,7 +37,8 @@ def message_of(finding: Finding, project: Project) -> Message:
 
 
 def in_order(messages: Iterable[Message]) -> tuple[Message, ...]:
-    return tuple(sorted(set(messages), key=lambda m: (m.path, m.line, m.column, m.rule, m.text)))
+    place_first = attrgetter("path", "line", "column", "rule", "text", "end_line")
+    return tuple(sorted(dict.fromkeys(messages), key=place_first))
 
 
 class Summary:
