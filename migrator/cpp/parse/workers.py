@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import multiprocessing
 import os
 import resource
@@ -19,6 +20,7 @@ from migrator.core.errors import MigrateError
 SECONDS_PER_TASK = 600
 _MAX_FRAMES = 10_000  # a long chain of operators is a deep tree, and rules recurse on it
 _MAX_BYTES = 700 << 20  # the allocator keeps what a large parse has freed
+_TASKS_PER_FULL_COLLECTION = 16  # it goes through every cached token
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 
@@ -53,12 +55,12 @@ def _serve(pipe: Connection, inherited: list[Connection]) -> None:
     # costs time. They keep libclang's tree alive, so they are collected between tasks.
     gc.disable()
     gc.freeze()
-    while True:
+    for done in itertools.count():
         try:
             function, item = pipe.recv()
         except EOFError:
             return
-        gc.collect()
+        gc.collect(0 if done % _TASKS_PER_FULL_COLLECTION else 2)
         try:
             _answer(pipe, function(item))
         except MigrateError as error:

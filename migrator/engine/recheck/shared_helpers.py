@@ -18,6 +18,10 @@ from migrator.cpp.parse.job import Job
 
 # With one of these in its head, a function's body matters to its callers.
 _NEEDED = re.compile(r"\b(template|constexpr|consteval|auto|__global__|__device__|\w*_DEVICE)\b")
+# Any other header may define a macro or an overload that breaks a helper, as <complex.h> does.
+_HARMLESS_HEADER = re.compile(
+    r"torch/.*|(?!ccomplex|ctgmath)[a-z_]+|(assert|float|limits|math|stdint|stdio|stdlib|string)\.h"
+)
 _HEAD_ENDS = ((")",), ("const",), ("noexcept",))
 
 
@@ -34,7 +38,8 @@ def setting_of(job: Job) -> Hashable:
     }
     own = {path.rpartition("/")[2] for path in job.texts}
     included = {line.header for source in others for line in source.includes}
-    libraries = (x for x in included if x.rpartition("/")[2] not in own and "torch/" not in x)
+    foreign = (x for x in included.difference(job.missing) if x.rpartition("/")[2] not in own)
+    libraries = (name for name in foreign if not _HARMLESS_HEADER.fullmatch(name))
     parses = job.header, job.flags, tuple(job.known_errors)
     return *parses, tuple(support.items()), frozenset(macros), frozenset(libraries)
 

@@ -17,11 +17,13 @@ _Code = TypeVar("_Code", bound="Code")
 class Code:
     def parts(self) -> Iterator[Code]:
         """The expressions and statements directly inside, in the order written."""
+        found = []
         for value in vars(self).values():
             if isinstance(value, Code):
-                yield value
-            elif type(value) is tuple:
-                yield from (item for item in value if isinstance(item, Code))
+                found.append(value)
+            elif type(value) is tuple and value:
+                found += [item for item in value if isinstance(item, Code)]
+        return iter(found)
 
     def walk(self) -> Iterator[Code]:
         pending: list[Code] = [self]

@@ -48,6 +48,8 @@ class ValueType(NamedTuple):
         return self.kind in ("bool", "int", "float")
 
     def holds(self, kind: str) -> bool:
+        if not self.items:
+            return self.kind == kind
         return self.kind == kind or any(item.holds(kind) for item in self.items)
 
     @property
