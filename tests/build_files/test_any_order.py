@@ -4,7 +4,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from migrator.api import SupportHeader, Workspace
-from migrator.engine.registry import pack_files
+from migrator.engine.compose.helper_files import helper_files
 from tests.build_files.ports import LEGACY, PIN_2_11, STABLE, port_build
 from tests.write.trees import contents
 
@@ -42,7 +42,9 @@ set_source_files_properties(${{STABLE_SOURCES}} PROPERTIES
 add_library(demo ${{EVERY}})
 """,
 ]
-HELPERS = sorted(file.stem for file in pack_files("support/**/*.h"))
+HELPERS = sorted(helper_files())
+OVERLOADS = [name for name in HELPERS if "." in name]
+HELPER = st.sampled_from(HELPERS) | st.sampled_from(OVERLOADS)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, phases=[Phase.generate])
@@ -68,7 +70,7 @@ def headers_after(root, runs):
 
 
 @settings(max_examples=15, deadline=None, derandomize=True, phases=[Phase.generate])
-@given(st.lists(st.lists(st.sampled_from(HELPERS), min_size=1, max_size=4), min_size=2, max_size=3))
+@given(st.lists(st.lists(HELPER, min_size=1, max_size=4), min_size=2, max_size=3))
 def test_the_support_headers_and_no_helper_moves(tmp_path_factory, runs):
     root = tmp_path_factory.mktemp("project")
     first, *_, last = headers_after(root, runs)

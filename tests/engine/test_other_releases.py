@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests import harness
+from tests.engine.test_support_header import not_under_tensor_h
 
 ROOT = Path(__file__).parents[2]
 FETCHED = sorted(ROOT.glob("build/headers/*/torch"))
@@ -57,3 +58,7 @@ def test_as_the_target_it_builds_and_needs_no_more_helpers(torch, tmp_path):
         newest < oldest if (torch / "include/torch/headeronly/cuda").is_dir() else newest == oldest
     )
     assert_stable(tmp_path / "new", torch)
+
+
+def test_its_tensor_h_brings_the_headers_that_a_port_leaves_out(torch):
+    assert not_under_tensor_h(torch) == []

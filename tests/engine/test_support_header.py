@@ -1,11 +1,15 @@
+import re
+
 import pytest
 
 from migrator.core.errors import MigrateError
 from migrator.core.release import Release
 from migrator.core.workspace import Workspace
+from migrator.engine.compose.needs import TENSOR_H, UNDER_TENSOR_H
 from migrator.engine.compose.support import SupportHeader
 from migrator.engine.recheck.target import missing_in_target
 from migrator.engine.registry import pack_files
+from migrator.model.includes import includes_in
 from tests import harness
 from tests.engine.sources import op
 
@@ -89,3 +93,63 @@ def test_each_backend_has_a_header_and_the_mps_condition_is_stated_once(tmp_path
     headers = {"a.cpp": ["x/compat.h"], "a.cu": ["x/compat_gpu.h"], "a.mm": ["x/compat_mps.h"]}
     assert support.provide(workspace, wanted) == headers
     assert workspace.read("x/compat_mps.h").count("defined(USE_MPS)") == 1
+
+
+def provided(workspace, *helpers):
+    SupportHeader("compat.h", "stable_compat").provide(workspace, {"a.mm": helpers})
+    return "".join(map(workspace.read, workspace.edited))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_later_run_adds_the_overload_that_it_needs_and_keeps_edits(tmp_path, version):
+    workspace = Workspace(tmp_path)
+    workspace.write("compat.h", f"// migrate support header, format {version}\n#pragma once\n")
+    assert provided(workspace, "metal_type_name.dtype").count("string metal_type_name(") == 1
+    for path in workspace.edited:
+        workspace.write(path, workspace.read(path).replace('"bfloat"', '"ours"'))
+    text = provided(workspace, "metal_type_name.optional")
+    assert text.count("string metal_type_name(") == 2
+    assert text.index('"ours"') < text.index("metal_type_name.optional")
+    assert provided(workspace, "metal_type_name").count("string metal_type_name(") == 3
+
+
+def test_a_helper_that_was_copied_whole_gains_no_overload(tmp_path):
+    workspace = Workspace(tmp_path)
+    whole = provided(workspace, "metal_type_name.dtype").replace("name.dtype", "name")
+    workspace.write("compat_mps.h", whole)
+    assert provided(workspace, "metal_type_name.tensor") == whole
+
+
+ATOMIC = """\
+#include <ATen/native/cuda/KernelUtils.cuh>
+template <typename T> __global__ void add(T* x) {{ at::native::fastAtomicAdd(x, 0, 1, *x, true); }}
+void run({0}* x) {{ add<<<1, 1>>>(x); }}
+{1}
+"""
+
+
+@pytest.mark.parametrize(
+    ("element", "more", "overloads"),
+    [
+        ("at::Half", "", ["real"]),
+        ("float", "void more(int* x) { add<<<1, 1>>>(x); }", ["integer", "real"]),
+        ("float", "#ifdef __CUDA_ARCH__\n#endif", ["complex", "integer", "real"]),
+    ],
+)
+def test_only_the_overloads_in_use_are_copied(tmp_path, element, more, overloads):
+    harness.port_cleanly(harness.make_project(tmp_path, {"a.cu": ATOMIC.format(element, more)}))
+    text = (tmp_path / "stable_compat_gpu.h").read_text()
+    assert sorted(re.findall(r"helper: fast_atomic_add\.(\w+)", text)) == overloads
+
+
+def not_under_tensor_h(torch):
+    """The headers that tensor.h is trusted to bring, and does not in that release."""
+    reached = [TENSOR_H]
+    for name in reached:
+        if (file := torch / "include" / name).is_file():
+            reached += {found for found, _ in includes_in(file.read_text())} - set(reached)
+    return sorted(UNDER_TENSOR_H - set(reached))
+
+
+def test_tensor_h_brings_the_headers_that_a_port_leaves_out():
+    assert not_under_tensor_h(harness.TORCH) == []

@@ -17,16 +17,6 @@ _STAMP = re.compile(r"// migrate support header, format (\d+)\n")
 _STAMP_WITHIN = 4096  # bytes from the start, which leaves room for a licence
 MARK = re.compile(r"^// helper: (\S+)\n", re.MULTILINE)
 GUARD_END = "#endif // every helper\n"
-# What `torch/csrc/stable/tensor.h` includes in every release.
-UNDER_TENSOR_H = {
-    "torch/csrc/inductor/aoti_torch/c/shim.h",
-    *(f"torch/csrc/stable/{name}.h" for name in ("c/shim", "version")),
-    *(f"torch/headeronly/core/{name}.h" for name in ("DeviceType", "ScalarType")),
-    *(
-        f"torch/headeronly/{name}.h"
-        for name in ("macros/Macros", "util/Exception", "util/shim_utils")
-    ),
-}
 HEAD = """\
 // migrate support header, format {}
 // What the stable ABI has no spelling for. Later runs keep your edits.

@@ -11,11 +11,13 @@ from migrator.core.outcome import Level
 from migrator.core.span import Span
 from migrator.cpp.lex.source import Directive
 from migrator.engine.compose import includes, marks
+from migrator.engine.compose.helper_files import with_chosen_overloads
 from migrator.engine.compose.needs import (
     bare_std_headers,
     is_device_header,
     needed_headers,
     opens_std,
+    without_implied,
 )
 from migrator.engine.compose.support import SupportHeader
 from migrator.engine.port import Port
@@ -68,18 +70,21 @@ class IncludePlacer:
         }
         needed = self._needed_headers(closures, files, touched)
         helpers: dict[str, list[Helper | str]] = defaultdict(list)
-        for path in sorted(touched):
-            helpers[path] += support.used_in(workspace.read(path))
+        by_path: dict[str, list[Finding]] = defaultdict(list)
         for finding in self._findings:
+            by_path[finding.span.path].append(finding)
             if finding.helpers:
                 helpers[finding.span.path] += finding.helpers
+        for path in sorted(touched):
+            spelled = support.used_in(workspace.read(path))
+            helpers[path] += with_chosen_overloads(spelled, by_path[path], support.namespace)
         support_headers = support.provide(workspace, helpers)
         lost: dict[str, set[str]] = {}
         for path in sorted(touched):
             legacy = self._dropped_includes(path, workspace.read(path))
             text = includes.place_includes(
                 workspace.read(path),
-                needed[path],
+                without_implied(needed[path]),
                 [self._names_of(header, path) for header in support_headers[path]],
                 keep_legacy=path in unfinished,
                 has_cuda=_language(path) == "cuda",

@@ -11,6 +11,7 @@ from migrator.engine.compose.needs import IF_PRESENT, include_lines, is_device_h
 from migrator.model.includes import is_legacy_header, is_pybind_header
 
 _BRINGS_CUDA = re.compile(r"(ATen|c10|THC)/(.*/)?(cuda/|THC)")
+_STANDARD = re.compile(r"[a-z_]+")
 _DROPPED = "\ue002"
 
 
@@ -56,8 +57,14 @@ def place_includes(
         wanted -= device
         lines = "".join(f"#include <{name}>\n" for name in sorted(device)) or _DROPPED
         edits.append((source.line_start(directive.start), source.line_end(directive.end), lines))
-    block = include_lines([name for name in wanted if has_cuda or not is_device_header(name)])
     position = _position(source, legacy)
+    if group := _standard_group(source, position):
+        for name in (name for name in wanted.copy() if _STANDARD.fullmatch(name)):
+            wanted.remove(name)
+            later = (source.line_start(line.start) for line in group if line.header > name)
+            at = next(later, source.line_end(group[-1].end))
+            edits.append((at, at, f"#include <{name}>\n"))
+    block = include_lines([name for name in wanted if has_cuda or not is_device_header(name)])
     anywhere = {line.header for line in source.includes}
     absent = (x for x in local if x[-1] not in (anywhere if len(x) > 1 else present))
     if line := "".join(map(_first_that_exists, absent)):
@@ -68,10 +75,25 @@ def place_includes(
             block += f"\n{line}" if block else line
     if block and not any(start == position for start, _, _ in edits):
         block += "" if re.match(r"#\s*include|\n", text[position:]) else "\n"
-    edits.append((position, position, block))
-    for start, end, new in sorted(edits, reverse=True):
+    edits.sort()
+    edits.insert(sum(start < position for start, _, _ in edits), (position, position, block))
+    for start, end, new in reversed(edits):
         text = text[:start] + new + text[end:]
     return _tidy(text)
+
+
+def _standard_group(source: Source, position: int) -> list[Directive]:
+    """The file's first run of standard includes, unless a header or code may need more sooner."""
+    code = source.code.tokens[0].start if source.code.tokens else len(source.text)
+    group: list[Directive] = []
+    for line in (line for line in source.includes if line.start < code):
+        is_quoted = line.run.kind(0) == "string"
+        is_standard = not line.depth and not is_quoted and _STANDARD.fullmatch(line.header)
+        if is_standard and (not group or source.line_end(group[-1].end) == line.start):
+            group.append(line)
+        elif group or (line.start >= position and is_quoted and not is_legacy_header(line.header)):
+            break
+    return group
 
 
 def _first_that_exists(names: Sequence[str]) -> str:

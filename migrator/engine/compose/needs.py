@@ -14,6 +14,22 @@ from migrator.engine.registry import pack_files
 
 # After a header's name, it says that some platform may lack the header.
 IF_PRESENT = "?"
+TENSOR_H = "torch/csrc/stable/tensor.h"
+# What it includes in every release, for `Tensor` itself and for its dtypes.
+UNDER_TENSOR_H = {
+    "torch/csrc/inductor/aoti_torch/c/shim.h",
+    *(f"torch/csrc/stable/{x}.h" for x in ("accelerator", "c/shim", "version")),
+    "torch/csrc/stable/stableivalue_conversions.h",
+    *(f"torch/headeronly/core/{x}.h" for x in ("DeviceType", "Layout", "MemoryFormat")),
+    "torch/headeronly/core/ScalarType.h",
+    "torch/headeronly/macros/Macros.h",
+    *(f"torch/headeronly/util/{x}.h" for x in ("BFloat16", "Half", "complex")),
+    *(f"torch/headeronly/util/{x}.h" for x in ("Exception", "HeaderOnlyArrayRef", "shim_utils")),
+    *("algorithm", "cmath", "cstring", "optional", "vector"),
+}
+# Under nvcc it brings these too, so code that only nvcc compiles can do without them.
+_HALF_HEADERS = {"cuda_fp16.h", "cuda_bf16.h"}
+_FOR_NVCC_ONLY = re.compile(r"^#if defined\(__CUDA_ARCH__\).*?^#endif", re.S | re.M)
 
 
 @cache
@@ -44,6 +60,18 @@ def needed_headers(text: str, language: str, *, complete: bool = False) -> set[s
         if not (_rows()[header].get("implied") and has_torch and not complete)
         and not (_rows()[header].get("nvcc") and language == "cuda")
     }
+
+
+def without_implied(headers: set[str]) -> set[str]:
+    """Less those that tensor.h is sure to bring, if it is among them."""
+    return headers - UNDER_TENSOR_H if TENSOR_H in headers else headers
+
+
+def needed_beyond_tensor_h(text: str) -> set[str]:
+    """What a header that includes tensor.h needs besides, whichever compiler reads it."""
+    needed = {header for header in _named_headers(text) if not _rows()[header].get("implied")}
+    spared = _HALF_HEADERS - _named_headers(_FOR_NVCC_ONLY.sub("", text))
+    return needed - UNDER_TENSOR_H - spared
 
 
 def has_known_header(name: str) -> bool:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cached_property
 
 from migrator.build.distribution import distribution_folder
 from migrator.build.support.format import (
@@ -18,7 +16,6 @@ from migrator.build.support.format import (
     GUARD_END,
     HEAD,
     MARK,
-    UNDER_TENSOR_H,
     format_of,
     header_beside,
     helper_blocks,
@@ -30,43 +27,22 @@ from migrator.core.finding import Helper
 from migrator.core.workspace import Workspace, as_bytes
 from migrator.cpp.lex.tokens import bare_code
 from migrator.engine.compose.formatting import format_generated
-from migrator.engine.compose.needs import include_lines, needed_headers
-from migrator.engine.registry import pack_files
+from migrator.engine.compose.helper_files import helper_files, named
+from migrator.engine.compose.needs import (
+    TENSOR_H,
+    include_lines,
+    needed_beyond_tensor_h,
+    needed_headers,
+)
 from migrator.model.project import Project
 
 NAME = "stable_compat"  # what rules call the namespace
-_OUTSIDE = "// outside\n"
-
-
-@dataclass(frozen=True)
-class _Fixed:
-    """A helper that a pack holds as a file."""
-
-    helper: Helper
-    backend: str
-    guards: tuple[str, ...]  # the conditions that `guards.toml` puts it under
-
-
-@cache
-def _fixed_helpers() -> dict[str, _Fixed]:
-    tables = [tomllib.loads(x.read_text("utf-8")) for x in pack_files("support/**/guards.toml")]
-    helpers = {}
-    for file in pack_files("support/**/*.h"):
-        name, text = file.stem, as_bytes(file.read_text("utf-8"))
-        guards = (
-            guard for table in tables for key, guard in table.items() if fnmatchcase(name, key)
-        )
-        helpers[name] = _Fixed(
-            Helper(name, text.removeprefix(_OUTSIDE), text.startswith(_OUTSIDE)),
-            file.parent.name if file.parent.name in BACKENDS else "",
-            tuple(guards),
-        )
-    return helpers
+_SHIMS = ("torch/csrc/inductor/aoti_torch/c/shim.h", "torch/csrc/stable/c/shim.h")
 
 
 def _mps_guard() -> str:
     """The condition that most MPS helpers are under. Their own header states it once."""
-    guards = [guard for x in _fixed_helpers().values() if x.backend == "mps" for guard in x.guards]
+    guards = [guard for x in helper_files().values() if x.backend == "mps" for guard in x.guards]
     return max(guards, key=guards.count)
 
 
@@ -193,19 +169,13 @@ class _Headers:
 
     def holding(self, names: Iterable[str]) -> list[str]:
         """The headers that hold these helpers, or any overload of these names."""
-        wanted = set(names)
+        wanted = {name if name in self._backend_of else family(name) for name in names}
         backends = {x for name, x in self._backend_of.items() if {name, family(name)} & wanted}
         return sorted(header_beside(self._main, backend) for backend in backends)
 
     def add(self, helpers: Iterable[Helper | str]) -> None:
-        old, pending, fixed = list(self._helpers), list(helpers), _fixed_helpers()
-        while pending:
-            wanted = pending.pop()
-            known = fixed[wanted].helper if isinstance(wanted, str) and wanted in fixed else wanted
-            if isinstance(known, Helper) and known.name not in self._helpers:
-                code = self._support.renamed(known.code).strip("\n")
-                self._helpers[known.name] = known._replace(code=code)
-                pending += self._support.used_in(code)
+        old = list(self._helpers)
+        self._gather(list(helpers))
         new = self._helpers.keys() - set(old)
         if not new:
             return
@@ -223,15 +193,31 @@ class _Headers:
                 order += merged_order([x for x in old if x in part], new & part, uses)
             self._write(backend, [self._helpers[name] for name in order])
 
+    def _gather(self, pending: list[Helper | str]) -> None:
+        """Take the helpers that are not there yet, and all that they use."""
+        while pending:
+            wanted = pending.pop()
+            is_file = isinstance(wanted, str)
+            for helper in named(wanted) if isinstance(wanted, str) else [wanted]:
+                own = family(helper.name)
+                # A block with the plain name of a file has all that file's overloads.
+                if helper.name in self._helpers or (is_file and own in self._helpers):
+                    continue
+                code = self._support.renamed(helper.code).strip("\n")
+                self._helpers[helper.name] = helper._replace(code=code)
+                for used in self._support.used_in(code):
+                    # An overload that calls its own name builds on the file's first.
+                    pending.append(named(own)[0].name if is_file and used == own else used)
+
     def _choose_backend(self, name: str, used: set[str]) -> str:
         """A helper that uses one of a backend's goes to that backend too."""
-        own = _fixed_helpers()[name].backend if name in _fixed_helpers() else ""
+        own = helper_files()[name].backend if name in helper_files() else ""
         of_used = (x for other, x in self._backend_of.items() if family(other) in used)
         return (own or max(of_used, default="")) if self._is_split else ""
 
     def _guarded(self, name: str) -> str:
         code = self._helpers[name].code
-        for guard in _fixed_helpers()[name].guards if name in _fixed_helpers() else ():
+        for guard in helper_files()[name].guards if name in helper_files() else ():
             if (self._backend_of[name], guard) != ("mps", _mps_guard()):
                 code = f"#if {guard}\n{code}\n#endif"
         return code
@@ -257,9 +243,9 @@ class _Headers:
         body = "\n\n".join(parts) + "\n"
         head = head or HEAD.format(FORMAT if self._is_split else 1)
         head = ADAPTER.sub("", head)
-        for lines in self._includes(backend, begin + old_body):
-            head = head.replace(lines, "", 1)
         includes = self._includes(backend, body)
+        for lines in dict.fromkeys([*self._includes(backend, begin + old_body), *includes]):
+            head = head.replace(lines, "", 1)
         libraries = "".join(lines for lines in includes if '"' not in lines)
         own = "".join(lines for lines in includes if '"' in lines)
         headers = needed_headers(body, "c++")
@@ -272,11 +258,10 @@ class _Headers:
     def _includes(self, backend: str, body: str) -> list[str]:
         """The lines that include each header that the helpers need."""
         guard = _mps_guard() if backend == "mps" and body else ""
-        headers = needed_headers(f"{guard}\n{body}", "c++")
-        if self._is_split and "torch/csrc/stable/tensor.h" in headers:
-            headers -= UNDER_TENSOR_H
-        else:
-            headers = needed_headers(f"{guard}\n{body}", "c++", complete=True)
+        code = f"{guard}\n{body}"
+        headers = needed_headers(code, "c++", complete=True)
+        if self._is_split and headers & {TENSOR_H, *_SHIMS}:
+            headers = {TENSOR_H, *needed_beyond_tensor_h(code)}
         lines = re.findall(r"#if .*\n.*\n#endif\n|.*\n", include_lines(headers, guard_device=True))
         others = set(self.holding(self._support.used_in(body))) - {
             header_beside(self._main, backend)

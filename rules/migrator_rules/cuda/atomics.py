@@ -1,7 +1,7 @@
 """Ports `gpuAtomicAdd` and its kin, and `atomicAdd` on the types that ATen added it for.
 
 From torch 2.14 they keep their names and come from a header-only file. For an older target they
-become helpers. `fastAtomicAdd` is a plain rename.
+become helpers. `fastAtomicAdd` is a plain rename, and brings only the overloads that it needs.
 
 Before:
 
@@ -50,3 +50,15 @@ def gpu_atomic(macro: Macro, unit: Unit) -> Iterator[Finding]:
 def typed_atomic(call: Call, unit: Unit) -> Iterator[Finding]:
     if unit.tree.torch_header(call.callee.file) and call.name_span:
         yield _ported(call.name, call.name_span, unit)
+
+
+@on_call("at::native::fastAtomicAdd", "torch::headeronly::fastAtomicAdd")
+def fast_atomic(call: Call, unit: Unit) -> Iterator[Finding]:
+    """Another source, or another `#if` branch, may instantiate a template with other types."""
+    has_branches = any(line.name == "endif" for line in unit.source(unit.path).directives)
+    sees_all = call.node.file == unit.path and not has_branches
+    element = call.callee.params[0].type.pointee
+    if element and sees_all and not unit.surface.has("torch::headeronly::fastAtomicAdd"):
+        kind = "integer" if element.is_integer or element.is_bool else "real"
+        kind = "complex" if "complex" in element.name else kind
+        yield fix(at=call, helpers=[f"fast_atomic_add.{kind}"])

@@ -109,7 +109,7 @@ def _step(node: Node, unit: Unit) -> Iterator[Finding]:
     if encoder is None:
         yield manual(step.node, "this encoder is not held in a variable", _ONE_VARIABLE)
     elif block := _direct_blocks(unit).get(encoder):
-        yield fix(*_direct(step, block.kernels[step.node], unit))
+        yield fix(*_direct(step, block.kernels[step.node], unit), helpers=_overloads(step, unit))
     else:
         yield fix(*_recorded(step, unit))
 
@@ -217,6 +217,13 @@ def _bound(value: Node, unit: Unit, *, as_tensor: bool = False) -> str:
     if binding.kind is Offset.EXACT:
         return f"stable_compat::mps_at_offset({value}, {binding.offset or 0})"
     return str(value)
+
+
+def _overloads(step: Step, unit: Unit) -> list[str]:
+    if step.action not in DISPATCHES or _dispatch(step, unit)[0] != "dispatch_threads":
+        return []
+    has_group = step.action != "job" and not takes_default_group(step, unit)
+    return [f"mps_dispatch_threads.{'grouped' if has_group else 'widest'}"]
 
 
 def _dispatch(step: Step, unit: Unit) -> tuple[str, str]:

@@ -79,7 +79,10 @@ def lookup(call: Call, unit: Unit) -> Iterator[Finding]:
 
 @on_call(f"{TORCH}scalarToMetalTypeString")
 def type_name(call: Call, unit: Unit) -> Iterator[Finding]:
-    yield fix(replace(call.name_span or call, "stable_compat::metal_type_name"))
+    taken = call.callee.params[0].type
+    kind = "optional" if "optional" in taken.name else "tensor" if taken.is_tensor else "dtype"
+    edit = replace(call.name_span or call, "stable_compat::metal_type_name")
+    yield fix(edit, helpers=[f"metal_type_name.{kind}"])
 
 
 @on_message(lookups.COMPILE)

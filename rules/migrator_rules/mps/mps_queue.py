@@ -46,6 +46,7 @@ from migrator_rules.mps.reading.flow import (
     scope_of,
     user_of,
 )
+from migrator_rules.mps.reading.lookups import LIBRARIES
 from migrator_rules.mps.reading.objc import COMPLETED, CONTEXTS, Message
 from migrator_rules.mps.reading.statements import after_effects, drop, effects, whole
 from migrator_rules.mps.reading.triggers import on_message
@@ -191,6 +192,8 @@ def _changes_shared_state(body: Node, flow: ValueFlow) -> bool:
         )
         if variable is None or variable.kind == "PARM_DECL" or is_local(variable):
             continue
+        if variable.type.name in LIBRARIES:
+            continue  # Its port has a lock of its own.
         is_cache = re.search("map<|Dictionary", variable.type.name) and not variable.type.is_const
         is_written = any(write.node in node.ancestors() for write in flow.writes(variable))
         of_this = not node.children or node.children[0].kind == "CXX_THIS_EXPR"

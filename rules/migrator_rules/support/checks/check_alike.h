@@ -9,11 +9,14 @@ void check_alike(
     Describe describe) {
   const TensorArg* first = nullptr;
   for (const TensorArg& arg : args) {
-    STD_TORCH_CHECK(
-        !first || !arg->defined() || alike(*first, arg),
-        "Expected tensor for ", *first, " to have ", what, " as tensor for ", arg,
-        "; but ", label, describe(**first), " does not equal ", describe(*arg),
-        " (while checking arguments for ", from, ")");
+    if (first && arg->defined() && !alike(*first, arg)) {
+      std::ostringstream text;
+      text << "Expected tensor for " << *first << " to have " << what
+           << " as tensor for " << arg << "; but " << label << describe(**first)
+           << " does not equal " << describe(*arg)
+           << " (while checking arguments for " << from << ")";
+      STD_TORCH_CHECK(false, text.str());
+    }
     first = first || !arg->defined() ? first : &arg;
   }
 }

@@ -1,6 +1,5 @@
 // outside
-// The runtime's stream type is a pointer to one of these. Naming them here keeps
-// the runtime's headers out of the files that are built without them.
+// The runtime's own stream type, for files that are built without its headers.
 #if defined(USE_ROCM)
 using StableCompatStream = struct ihipStream_t*;
 #else

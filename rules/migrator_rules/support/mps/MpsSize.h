@@ -4,8 +4,4 @@ struct MpsSize {
 
   MpsSize(size_t width = 0, size_t height = 1, size_t depth = 1)
       : width(width), height(height), depth(depth) {}
-
-  bool empty() const {
-    return width == 0 || height == 0 || depth == 0;
-  }
 };

@@ -1,7 +1,8 @@
+// overload: dtype
 // What Metal calls a dtype: the suffix of a kernel's name.
 inline std::string metal_type_name(torch::headeronly::ScalarType dtype) {
   using Type = torch::headeronly::ScalarType;
-  constexpr std::pair<Type, const char*> names[] = {
+  static const std::map<Type, const char*> names = {
       {Type::Float, "float"},
       {Type::Half, "half"},
       {Type::BFloat16, "bfloat"},
@@ -16,19 +17,16 @@ inline std::string metal_type_name(torch::headeronly::ScalarType dtype) {
       {Type::UInt64, "ulong"},
       {Type::ComplexHalf, "half2"},
       {Type::ComplexFloat, "float2"}};
-  for (const auto& [type, name] : names) {
-    if (type == dtype) {
-      return name;
-    }
-  }
-  STD_TORCH_CHECK(false, "Undefined type ", torch::headeronly::toString(dtype));
+  STD_TORCH_CHECK(names.count(dtype), "Undefined type ", toString(dtype));
+  return names.at(dtype);
 }
 
+// overload: tensor
 inline std::string metal_type_name(const torch::stable::Tensor& tensor) {
-  return metal_type_name(tensor.scalar_type());
+  return stable_compat::metal_type_name(tensor.scalar_type());
 }
 
-inline std::string metal_type_name(
-    const std::optional<torch::stable::Tensor>& tensor) {
-  return tensor ? metal_type_name(*tensor) : "void";
+// overload: optional
+inline std::string metal_type_name(const std::optional<torch::stable::Tensor>& tensor) {
+  return tensor ? stable_compat::metal_type_name(tensor->scalar_type()) : "void";
 }

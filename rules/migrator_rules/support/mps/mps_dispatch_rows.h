@@ -3,7 +3,7 @@
 inline void mps_dispatch_rows(
     AOTIMetalKernelFunctionHandle kernel,
     stable_compat::MpsSize grid) {
-  if (!grid.empty()) {
+  if (grid.width && grid.height && grid.depth) {
     const size_t limit = stable_compat::mps_largest_group(kernel);
     const size_t width = std::min(grid.width, limit);
     stable_compat::mps_dispatch_threads(

@@ -3,20 +3,11 @@
 template <typename Encode>
 void mps_encode(AOTIMetalKernelFunctionHandle kernel, const Encode& encode) {
   STD_TORCH_CHECK(kernel, "The Metal kernel to encode is null");
-  struct Call {
-    const Encode& encode;
-    std::exception_ptr thrown;
-  } call{encode, nullptr};
+  // The task keeps an exception, which the shim would reduce to an error code.
+  std::packaged_task<void()> task([&] { encode(); });
   const auto run = [](AOTIMetalKernelFunctionHandle, void* data) {
-    try {
-      static_cast<Call*>(data)->encode();
-    } catch (...) { // the shim would reduce it to an error code
-      static_cast<Call*>(data)->thrown = std::current_exception();
-    }
+    (*static_cast<std::packaged_task<void()>*>(data))();
   };
-  STABLE_TORCH_ERROR_CODE_CHECK(
-      aoti_torch_mps_run_command_block(kernel, run, &call));
-  if (call.thrown) {
-    std::rethrow_exception(call.thrown);
-  }
+  STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_run_command_block(kernel, run, &task));
+  task.get_future().get();
 }
