@@ -12,6 +12,7 @@ from migrator.core.finding import (
     Fact,
     Finding,
     Helper,
+    IfUncalled,
     Superseded,
     change,
     fix,
@@ -28,6 +29,7 @@ from migrator.core.release import DEFAULT_FLOOR, PYBIND_FLOOR, Release
 from migrator.core.request import Request
 from migrator.core.span import Span, Unplaced
 from migrator.core.workspace import Workspace, as_bytes, readable
+from migrator.cpp.lex.outline import declarations_at
 from migrator.cpp.lex.run import PRECEDENCE, Run
 from migrator.cpp.lex.source import Directive, Source, lex
 from migrator.cpp.lex.tokens import Token, bare_code, code_tokens, quote, string_value
@@ -78,6 +80,7 @@ __all__ = [
     "Fact",
     "Finding",
     "Helper",
+    "IfUncalled",
     "Level",
     "Links",
     "Macro",
@@ -118,6 +121,7 @@ __all__ = [
     "change",
     "code_tokens",
     "compose",
+    "declarations_at",
     "find_toolchain",
     "fix",
     "floor_of",

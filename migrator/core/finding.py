@@ -50,6 +50,14 @@ class Detached(NamedTuple):
     )
 
 
+class IfUncalled(NamedTuple):
+    """A fact of a fix: these edits take the place of its own if no code uses the function."""
+
+    function: str
+    definition: Span
+    edits: tuple[Edit, ...]
+
+
 class Superseded(NamedTuple):
     """A fact of a blocker: it stands for every other blocker in this range, so those go unsaid."""
 

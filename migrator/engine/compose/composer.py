@@ -192,6 +192,8 @@ class _Composer:
         kind, shift, span = found[1], int(found[2]), _holes(found[0])[0]
         source = lex(self._read(span.path))
         text = _shift(self._render(span, placed), shift)
+        # A blank line goes with the removed statement that it parted from the rest of the hole.
+        text = re.sub(f"\n(\n[ \t]*{_REMOVED}+)\\Z", r"\1", text)
         define = source.directive_at(span.start)
         opaque = define is not None and text in define.params
         if kind == DEREFERENCED:

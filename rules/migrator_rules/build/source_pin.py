@@ -117,6 +117,8 @@ def _switch(port: Port, path: str, builders: list[Extension]) -> str:
         inner = "".join(f"#include <{header}>\n" for header in _SHIMS)
         inner += "".join(f'#include "{relative_include(path, header)}"\n' for header in support)
         inner += f"#undef {macro}\n"
+    elif builders and not any(macro in port.workspace.read(x.script) for x in builders):
+        return f"#define {macro} 1\n"  # A later -D of the plain name agrees with it.
     return f"#ifndef {macro}\n#define {macro}\n{inner}#endif\n"
 
 

@@ -1,6 +1,8 @@
 """Calls an op from C++ through the stable dispatcher.
 
-Each argument is converted to the type of the schema, since the stable call checks none.
+Each argument is converted to the type of the schema, since the stable call checks none. An entry
+point that only code outside the project calls gets the smaller `dispatch_op`, which fails as
+torch's own wrappers do; `call_op` also gives Python back the IndexError of a bad dim or index.
 
 Before:
 
@@ -11,17 +13,34 @@ Before:
 
 After:
 
-    return stable_compat::call_op<torch::stable::Tensor>("fixture::scale", "", x, factor);
+    return stable_compat::dispatch_op<torch::stable::Tensor>("fixture::scale", x, factor);
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, CannotPort, Finding, Node, Unit, fix, on_call, remove, replace
+from migrator.api import (
+    Call,
+    CannotPort,
+    Finding,
+    IfUncalled,
+    Node,
+    Unit,
+    change,
+    fix,
+    on_call,
+    remove,
+    replace,
+    span_of,
+)
 from migrator_rules.registration.boundary import boxed, boxed_results, refusing
 
 CALL = "c10::TypedOperatorHandle::call"
+_ERROR_TYPE = (
+    "the error of an op that C++ calls through the dispatcher loses its type: catch RuntimeError, "
+    "or std::runtime_error"
+)
 _BY_HAND = "Call the op with torch_call_dispatcher, or from Python."
 
 
@@ -38,10 +57,24 @@ def dispatcher_call(call: Call, unit: Unit) -> Iterator[Finding]:
             "Call the op in a statement of its own, and use the tensor that it wrote.",
         )
     types = f"<{', '.join(result.cpp for result in results)}>" if results else ""
-    passed = map(_as_in_schema, call.args, call.callee.params)
+    passed = list(map(_as_in_schema, call.args, call.callee.params))
     arguments = ", ".join([*(f"{argument}" for argument in lookup.args), *passed])
     edits = [remove(variable.statement) for variable in variables if variable.statement]
-    yield fix(replace(call, f"stable_compat::call_op{types}({arguments})"), *edits)
+    facts = []
+    function = call.node.function
+    if function and len(results) == 1 and lookup.args[1].text == '""' and _forwards(function, call):
+        operands = ", ".join([f"{lookup.args[0]}", *passed])
+        simpler = replace(call, f"stable_compat::dispatch_op{types}({operands})")
+        facts.append(IfUncalled(function.name, span_of(function), (simpler, *edits)))
+    yield fix(replace(call, f"stable_compat::call_op{types}({arguments})"), *edits, facts=facts)
+    yield change(call, _ERROR_TYPE)
+
+
+def _forwards(function: Node, call: Call) -> bool:
+    """Whether it is a plain function that ends by returning the call's result."""
+    statement = next((x for x in call.node.ancestors() if x.kind == "RETURN_STMT"), None)
+    is_plain = function.kind == "FUNCTION_DECL" and function.span is not None
+    return is_plain and statement in function.children[-1].children[-1:]
 
 
 def _lookup(handle: Node | None) -> tuple[Call, list[Node]]:

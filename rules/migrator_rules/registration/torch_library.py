@@ -27,6 +27,7 @@ from migrator.api import (
     Node,
     Span,
     Unit,
+    declarations_at,
     fix,
     manual,
     on_call,
@@ -83,8 +84,17 @@ def _declarations(node: Node) -> Iterator[Node]:
 
 @on_macro("TORCH_SELECTIVE_NAME", "TORCH_SELECTIVE_SCHEMA")
 def selective(macro: Macro, unit: Unit) -> Iterator[Finding]:
-    if len(macro.args) == 1:
-        yield fix(replace(macro, f"{macro.args[0]}"))
+    """Only the macro needed a kernel's name to repeat the namespace of its block."""
+    if len(macro.args) != 1:
+        return
+    text = f"{macro.args[0]}"
+    if named := re.fullmatch(r'"(\w+)::([\w.]+)"', macro.args[0].text):
+        source = unit.source(macro.span.path)
+        around = declarations_at(source, macro.span.start)[:1]
+        opening = "".join(source.text[block.start : block.body] for block in around)
+        if re.match(rf"TORCH_LIBRARY_IMPL\s*\(\s*{named[1]}\s*,", opening):
+            text = f'"{named[2]}"'
+    yield fix(replace(macro, text))
 
 
 @on_name("Library")

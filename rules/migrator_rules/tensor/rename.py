@@ -48,6 +48,16 @@ def rename(name: Name, unit: Unit) -> Iterator[Finding]:
         yield fix(edit)
 
 
+@on_name("CheckedFrom")
+def checked_from(name: Name, unit: Unit) -> Iterator[Finding]:
+    """The plain type needs no helper, where a `const` or a second variable cannot misread it."""
+    run, first = unit.source(name.span.path).locate(name.span.start)
+    last = run.index_at(name.span.end - 1)
+    rest = [run.kind(last + 1), run.text(last + 2), run.kind(last + 3), run.text(last + 4)]
+    if run.text(first - 1) in (";", "{", "}") and rest == ["name", "=", "string", ";"]:
+        yield fix(replace(name, "const char*"), preference=1)
+
+
 @on_name(fallback=True)
 def header_only_name(name: Name, unit: Unit) -> Iterator[Finding]:
     """A name that has no row may be one that torch itself has moved to its header-only part."""

@@ -59,7 +59,9 @@ def name_now(port: Port, kernel: Registration) -> str:
 
 def cpp_callers(port: Port, op: str) -> list[tuple[str, str]]:
     """The file and the name of each C++ function that calls the op through the dispatcher."""
-    call = re.compile(rf'(call_dispatcher|call_op|findSchema\w*)\s*\(\s*"{re.escape(op)}"')
+    call = re.compile(
+        rf'(call_dispatcher|(call|dispatch)_op|findSchema\w*)\s*\(\s*"{re.escape(op)}"'
+    )
     callers = []
     for path in port.project.code:
         text = port.project.text(path)
