@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+_TYPE_QUALIFIER = re.compile(r"torch::(stable|headeronly)::(?=[A-Z])")
 _REMARK = re.compile(r"  +(//|#) .*")
 
 
@@ -26,7 +27,8 @@ def pieces_of(text):
 
 
 def squeezed(text):
-    return re.sub(r"\\$|\s+", "", text, flags=re.M)
+    """A type counts as the same under its short name, which depends on the rest of its file."""
+    return re.sub(r"\\$|\s+", "", _TYPE_QUALIFIER.sub("", text), flags=re.M)
 
 
 def missing(pieces, files):

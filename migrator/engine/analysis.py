@@ -40,6 +40,7 @@ class Analysis:
     known_errors: dict[tuple[str, ...], frozenset[str]] = field(default_factory=dict)
     resolutions: dict[tuple[str, ...], Resolutions] = field(default_factory=dict)  # likewise
     held: list[Finding] = field(default_factory=list)  # blockers in code that only others use
+    library_headers: tuple[str, ...] = ()  # those that it read, but for torch's and the project's
 
 
 def analyse(job: Job) -> Analysis:
@@ -106,6 +107,7 @@ class _Analyser:
         result.findings, result.held = findings, unused.held
         facts = {repr(fact): fact for fact in walker.facts + result.facts}.values()
         result.facts = [x for x in facts if not any(s.covers(x.span) for s in verdicts.untouched)]
+        result.library_headers = tuple(x for x in job.log.read if not unit.tree.torch_header(x))
         return result
 
     def _record(self, unit: Unit, flags: tuple[str, ...]) -> None:

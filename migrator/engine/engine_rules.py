@@ -28,6 +28,21 @@ Before:
 After:
 
     #include <torch/csrc/stable/tensor.h>""",
+    "short-names": """Gives a type of torch's its short name in a source that spells it often.
+
+Three uses earn a using-declaration; one that the file already has, or always includes, serves for
+any number. A header gains none. The full name stays where anything else that the source reads, in
+the project or in another library, may have the short one.
+
+Before:
+
+    at::Tensor blend(const at::Tensor& a, const at::Tensor& b);
+
+After:
+
+    using torch::stable::Tensor;
+
+    Tensor blend(const Tensor& a, const Tensor& b);""",
     "overlap": """Two rewrites of one range disagree, so neither is applied.
 
 This happens when a macro or a template is used with types that need different stable forms. Split

@@ -26,6 +26,7 @@ class Planner:
         self.survey, self._ops, self._sources = survey, ops, sources
         self._project, self._request = survey.project, survey.project.request
         self._tried: set[str] = set()  # the blocked sources that were last tried all the same
+        self._long_names: set[str] = set()  # the sources that did not compile with short names
 
     @cached_property
     def _rechecker(self) -> Rechecker:
@@ -88,7 +89,7 @@ class Planner:
         marked = (finding for finding in blockers if finding.span.path in project.code)
         findings += marks.todo_marks(sorted(marked, key=lambda each: each.span), project.text)
         draft = Draft(survey.port(chosen, findings), survey.rules, survey.support)
-        draft.finish()
+        draft.finish(may_shorten=set(chosen) - self._long_names)
         return draft
 
     def _usable(self, path: str) -> list[Finding]:
@@ -109,5 +110,8 @@ class Planner:
             return True
         finished = {path for path in chosen if not survey.blockers(path)}
         verdict = self._rechecker.check(draft.workspace, chosen, finished)
+        if failed := draft.shortened & {path for path, _ in verdict.blockers}:
+            self._long_names |= failed  # The next draft shows whether the names were the cause.
+            return False
         tied = [tie for tie in verdict.ties if survey.graph.tie(*tie)]
         return not survey.block(verdict.blockers) and not tied

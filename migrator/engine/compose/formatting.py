@@ -1,4 +1,4 @@
-"""Formats the changed lines with the project's own `.clang-format`, if it has one."""
+"""Formats the changed lines with the project's own `.clang-format`, or else tidies them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from difflib import SequenceMatcher
 from functools import cache
 from pathlib import Path
 
+from migrator.build.support.format import format_of
 from migrator.core.workspace import Workspace
+from migrator.engine.compose.layout import tidied
 from migrator.model.files import is_code
 
 _GENERATED_STYLE = (
@@ -32,9 +34,12 @@ def clang_format() -> Path | None:
 def format_changes(workspace: Workspace) -> None:
     before = Workspace(workspace.root)
     for path in workspace.edited:
-        if is_code(path) and workspace.exists(path) and _has_style(workspace.root, path):
-            old = workspace.original(path) if before.exists(path) else ""
-            workspace.write(path, _format(workspace.root / path, old, workspace.read(path)))
+        if is_code(path) and workspace.exists(path):
+            old, new = workspace.original(path) if before.exists(path) else "", workspace.read(path)
+            if _has_style(workspace.root, path):
+                workspace.write(path, _format(workspace.root / path, old, new))
+            elif old and not format_of(new):
+                workspace.write(path, tidied(old, new))
 
 
 def _has_style(root: Path, path: str) -> bool:
