@@ -1,10 +1,13 @@
 import json
 import os
+import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from migrator.model.files import HEADERS, LANGUAGES
 from tests import harness
 from tests.engine.sources import BLOCKER, op
 
@@ -136,3 +139,16 @@ def test_the_wheel_holds_all_that_a_port_needs(project, tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(site)}
     harness.run([site / "bin/migrate", "op", "scale"], cwd=project, env=environment)
     harness.compile_stable(project)
+
+
+def test_on_windows_it_says_to_use_wsl_before_it_imports_what_windows_lacks():
+    code = "import sys; sys.modules['fcntl'] = None; from migrator.cli import main; "
+    code += "sys.platform = 'win32'; sys.exit(main(['scan']))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "WSL" in done.stderr
+
+
+def test_the_pre_commit_hook_sees_every_kind_of_code_file():
+    pattern = re.search(r"files: (.*)", (REPOSITORY / ".pre-commit-hooks.yaml").read_text())[1]
+    assert [x for x in (*LANGUAGES, *HEADERS) if not re.search(pattern, f"a{x}")] == []

@@ -85,6 +85,7 @@ def test_sarif_validates(outcome):
     log = json.loads(port(outcome, "sarif"))
     jsonschema.validate(log, json.loads((HERE / "data/sarif-schema-2.1.0.json").read_text()))
     (run,) = log["runs"]
+    assert run["columnKind"] == "unicodeCodePoints"
     assert len(run["results"]) == len(outcome.messages)
     assert {r["ruleId"] for r in run["results"]} == {
         r["id"] for r in run["tool"]["driver"]["rules"]
