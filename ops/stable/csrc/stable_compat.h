@@ -4,13 +4,8 @@
 
 #include <torch/csrc/stable/device.h>
 #include <torch/csrc/stable/ops.h>
-#include <torch/csrc/stable/stableivalue_conversions.h>
 #include <torch/csrc/stable/tensor.h>
-#include <torch/headeronly/util/HeaderOnlyArrayRef.h>
-#include <torch/headeronly/util/complex.h>
-#include <algorithm>
 #include <atomic>
-#include <optional>
 
 HIDDEN_NAMESPACE_BEGIN(stable_compat)
 
@@ -141,6 +136,15 @@ inline void check_shim(AOTITorchError status, const char* what) {
   }
 }
 
+// helper: is_strided_layout
+// Whether `tensor` has the ordinary, dense layout.
+inline bool is_strided_layout(const torch::stable::Tensor& tensor) {
+  int32_t layout = 0;
+  stable_compat::check_shim(
+      aoti_torch_get_layout(tensor.get(), &layout), "layout");
+  return layout == aoti_torch_layout_strided();
+}
+
 // helper: made_on
 // Calls the C shim of new_empty or new_zeros. Their torch::stable wrappers look
 // the op up by name and box its arguments, which a tiny kernel notices.
@@ -170,14 +174,48 @@ torch::stable::Tensor made_on(
   return torch::stable::Tensor(made);
 }
 
-// helper: empty_on
-// An uninitialised tensor on the device of `like`, and by default of its dtype.
-inline torch::stable::Tensor empty_on(
+// helper: allocated
+// `at::empty` on the GPU of `like`, by one op where new_empty takes two. It
+// declines odd sizes and other devices. On the CPU this shim would go round the
+// dispatcher, and so round any mode and the fill of deterministic algorithms.
+inline std::optional<torch::stable::Tensor> allocated(
     const torch::stable::Tensor& like,
     torch::headeronly::IntHeaderOnlyArrayRef size,
-    std::optional<torch::headeronly::ScalarType> dtype = std::nullopt) {
-  return stable_compat::made_on(
-      aoti_torch_aten_new_empty, "aten::new_empty", like, size, dtype);
+    std::optional<torch::headeronly::ScalarType> dtype) {
+  std::array<int64_t, 8> strides;
+  if (!like.is_cuda() || size.size() > strides.size() ||
+      !stable_compat::is_strided_layout(like)) {
+    return std::nullopt;
+  }
+  uint64_t count = 1; // if it overflows, torch refuses the sizes
+  for (size_t dim = size.size(); dim-- > 0;) {
+    if (size[dim] <= 0) {
+      return std::nullopt;
+    }
+    strides[dim] = static_cast<int64_t>(count);
+    count *= static_cast<uint64_t>(size[dim]);
+  }
+  int32_t code = 0;
+  if (dtype) {
+    code =
+        torch::stable::detail::to<int32_t>(torch::stable::detail::from(*dtype));
+  } else {
+    stable_compat::check_shim(aoti_torch_get_dtype(like.get(), &code), "dtype");
+  }
+  const auto rank = static_cast<int64_t>(size.size());
+  const int32_t cuda = aoti_torch_device_type_cuda();
+  AtenTensorHandle made = nullptr;
+  stable_compat::check_shim(
+      aoti_torch_empty_strided(
+          rank,
+          size.data(),
+          strides.data(),
+          code,
+          cuda,
+          like.get_device_index(),
+          &made),
+      "aten::empty_strided");
+  return torch::stable::Tensor(made);
 }
 
 // helper: zeros_on
@@ -188,6 +226,34 @@ inline torch::stable::Tensor zeros_on(
     std::optional<torch::headeronly::ScalarType> dtype = std::nullopt) {
   return stable_compat::made_on(
       aoti_torch_aten_new_zeros, "aten::new_zeros", like, size, dtype);
+}
+
+// helper: empty_on
+// An uninitialised tensor on the device of `like`, and by default of its dtype.
+inline torch::stable::Tensor empty_on(
+    const torch::stable::Tensor& like,
+    torch::headeronly::IntHeaderOnlyArrayRef size,
+    std::optional<torch::headeronly::ScalarType> dtype = std::nullopt) {
+  if (auto made = stable_compat::allocated(like, size, dtype)) {
+    return std::move(*made);
+  }
+  return stable_compat::made_on(
+      aoti_torch_aten_new_empty, "aten::new_empty", like, size, dtype);
+}
+
+// helper: zeroed_on
+// `zeros_on` in the steps of `at::zeros`, which are fewer than those of
+// new_zeros. Unlike `torch::zeros`, it counts the zeroing in the tensor's
+// version.
+inline torch::stable::Tensor zeroed_on(
+    const torch::stable::Tensor& like,
+    torch::headeronly::IntHeaderOnlyArrayRef size,
+    std::optional<torch::headeronly::ScalarType> dtype = std::nullopt) {
+  if (auto made = stable_compat::allocated(like, size, dtype)) {
+    stable_compat::check_shim(aoti_torch_zero_(made->get()), "aten::zero_");
+    return std::move(*made);
+  }
+  return stable_compat::zeros_on(like, size, dtype);
 }
 
 HIDDEN_NAMESPACE_END(stable_compat)

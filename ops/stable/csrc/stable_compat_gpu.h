@@ -2,24 +2,8 @@
 // What the stable ABI has no spelling for. Later runs keep your edits.
 #pragma once
 
-#include <torch/csrc/inductor/aoti_torch/c/shim.h>
-#include <torch/csrc/stable/accelerator.h>
 #include <torch/csrc/stable/device.h>
-#include <torch/headeronly/macros/Macros.h>
-#include <torch/headeronly/util/BFloat16.h>
-#include <torch/headeronly/util/Exception.h>
-#include <torch/headeronly/util/Half.h>
-#include <torch/headeronly/util/shim_utils.h>
-#include <cstdint>
-#include <cstring>
-#include <optional>
-#include <type_traits>
-#if defined(USE_CUDA) && __has_include(<cuda_bf16.h>)
-#include <cuda_bf16.h>
-#endif
-#if defined(USE_CUDA) && __has_include(<cuda_fp16.h>)
-#include <cuda_fp16.h>
-#endif
+#include <torch/csrc/stable/tensor.h>
 
 #include "stable_compat.h"
 
@@ -49,6 +33,43 @@ __device__ T atomic_update(T* address, Update update) {
         word, expected, expected ^ (old.word ^ updated.word) << 8 * offset);
   } while (found != expected);
   return old.value;
+}
+#endif
+
+// helper: fast_atomic_add.real
+#if defined(__CUDACC__) || defined(__HIPCC__)
+// Adds to data[index]. The hardware adds 16-bit floats in aligned pairs much
+// faster than alone, so zero is added to the neighbour if data has one.
+template <typename T, typename Index>
+__device__ __forceinline__ std::enable_if_t<!std::is_integral_v<T>>
+fast_atomic_add(T* data, Index index, Index count, T value, bool paired) {
+  if constexpr (sizeof(T) > 2) {
+    atomicAdd(data + index, value);
+  } else {
+    const int lane = reinterpret_cast<uintptr_t>(data + index) / 2 % 2;
+    auto* word = reinterpret_cast<unsigned*>(data + index - lane);
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+    constexpr bool is_half = std::is_same_v<T, torch::headeronly::Half>;
+    if constexpr (is_half || __CUDA_ARCH__ >= 800) {
+      if (paired && (lane ? index > 0 : index + 1 < count)) {
+        using Pair = std::conditional_t<is_half, __half2, __nv_bfloat162>;
+        const unsigned bits = unsigned(value.x) << 16 * lane;
+        Pair addend;
+        memcpy(static_cast<void*>(&addend), &bits, sizeof(bits));
+        atomicAdd(reinterpret_cast<Pair*>(word), addend);
+        return;
+      }
+    }
+#endif
+    // Swap the word for one that differs in this lane alone.
+    unsigned expected, found = *word;
+    do {
+      expected = found;
+      const T old(uint16_t(found >> 16 * lane), T::from_bits());
+      const unsigned flipped = old.x ^ T(old + value).x;
+      found = atomicCAS(word, expected, expected ^ flipped << 16 * lane);
+    } while (found != expected);
+  }
 }
 #endif
 
@@ -124,37 +145,10 @@ __device__ T atomic_add(T* address, std::common_type_t<T> value) {
 }
 #endif
 
-// helper: fast_atomic_add
-#if defined(__CUDACC__) || defined(__HIPCC__)
-// Adds to data[index]. The hardware adds 16-bit floats in aligned pairs much
-// faster than alone, so zero is added to the neighbour if data has one.
-template <typename T, typename Index>
-__device__ __forceinline__ void
-fast_atomic_add(T* data, Index index, Index count, T value, bool paired) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
-  constexpr bool is_half = std::is_same_v<T, torch::headeronly::Half>;
-  constexpr bool is_bfloat16 = std::is_same_v<T, torch::headeronly::BFloat16>;
-  if constexpr (is_half || (is_bfloat16 && __CUDA_ARCH__ >= 800)) {
-    const bool is_second = reinterpret_cast<uintptr_t>(data + index) % 4 != 0;
-    if (paired && (is_second ? index > 0 : index + 1 < count)) {
-      using Pair = std::conditional_t<is_half, __half2, __nv_bfloat162>;
-      const uint32_t bits = uint32_t(value.x) << (is_second ? 16 : 0);
-      Pair addend;
-      memcpy(static_cast<void*>(&addend), &bits, sizeof(bits));
-      atomicAdd(reinterpret_cast<Pair*>(data + index - is_second), addend);
-      return;
-    }
-  }
-#endif
-  stable_compat::atomic_add(data + index, value);
-}
-#endif
-
 HIDDEN_NAMESPACE_END(stable_compat)
 
 // helper: current_cuda_stream
-// The runtime's stream type is a pointer to one of these. Naming them here
-// keeps the runtime's headers out of the files that are built without them.
+// The runtime's own stream type, for files that are built without its headers.
 #if defined(USE_ROCM)
 using StableCompatStream = struct ihipStream_t*;
 #else

@@ -3,12 +3,10 @@
 #pragma once
 
 #include <torch/csrc/inductor/aoti_torch/c/shim_mps.h>
-#include <torch/csrc/stable/macros.h>
 #include <torch/csrc/stable/tensor.h>
+#include <future>
 #include <map>
 #include <mutex>
-#include <optional>
-#include <string_view>
 
 #if defined(USE_MPS) && TORCH_FEATURE_VERSION >= 0x020e000000000000
 HIDDEN_NAMESPACE_BEGIN(stable_compat)
@@ -20,17 +18,13 @@ struct MpsSize {
 
   MpsSize(size_t width = 0, size_t height = 1, size_t depth = 1)
       : width(width), height(height), depth(depth) {}
-
-  bool empty() const {
-    return width == 0 || height == 0 || depth == 0;
-  }
 };
 
-// helper: metal_type_name
+// helper: metal_type_name.dtype
 // What Metal calls a dtype: the suffix of a kernel's name.
 inline std::string metal_type_name(torch::headeronly::ScalarType dtype) {
   using Type = torch::headeronly::ScalarType;
-  constexpr std::pair<Type, const char*> names[] = {
+  static const std::map<Type, const char*> names = {
       {Type::Float, "float"},
       {Type::Half, "half"},
       {Type::BFloat16, "bfloat"},
@@ -45,21 +39,8 @@ inline std::string metal_type_name(torch::headeronly::ScalarType dtype) {
       {Type::UInt64, "ulong"},
       {Type::ComplexHalf, "half2"},
       {Type::ComplexFloat, "float2"}};
-  for (const auto& [type, name] : names) {
-    if (type == dtype) {
-      return name;
-    }
-  }
-  STD_TORCH_CHECK(false, "Undefined type ", torch::headeronly::toString(dtype));
-}
-
-inline std::string metal_type_name(const torch::stable::Tensor& tensor) {
-  return metal_type_name(tensor.scalar_type());
-}
-
-inline std::string metal_type_name(
-    const std::optional<torch::stable::Tensor>& tensor) {
-  return tensor ? metal_type_name(*tensor) : "void";
+  STD_TORCH_CHECK(names.count(dtype), "Undefined type ", toString(dtype));
+  return names.at(dtype);
 }
 
 // helper: mps_encode
@@ -68,22 +49,14 @@ inline std::string metal_type_name(
 template <typename Encode>
 void mps_encode(AOTIMetalKernelFunctionHandle kernel, const Encode& encode) {
   STD_TORCH_CHECK(kernel, "The Metal kernel to encode is null");
-  struct Call {
-    const Encode& encode;
-    std::exception_ptr thrown;
-  } call{encode, nullptr};
+  // The task keeps an exception, which the shim would reduce to an error code.
+  std::packaged_task<void()> task([&] { encode(); });
   const auto run = [](AOTIMetalKernelFunctionHandle, void* data) {
-    try {
-      static_cast<Call*>(data)->encode();
-    } catch (...) { // the shim would reduce it to an error code
-      static_cast<Call*>(data)->thrown = std::current_exception();
-    }
+    (*static_cast<std::packaged_task<void()>*>(data))();
   };
   STABLE_TORCH_ERROR_CODE_CHECK(
-      aoti_torch_mps_run_command_block(kernel, run, &call));
-  if (call.thrown) {
-    std::rethrow_exception(call.thrown);
-  }
+      aoti_torch_mps_run_command_block(kernel, run, &task));
+  task.get_future().get();
 }
 
 // helper: mps_kernel_in
@@ -162,7 +135,12 @@ class MpsArgument {
   std::string bytes_;
 };
 
-// helper: mps_dispatch_threads
+// helper: metal_type_name.tensor
+inline std::string metal_type_name(const torch::stable::Tensor& tensor) {
+  return stable_compat::metal_type_name(tensor.scalar_type());
+}
+
+// helper: mps_dispatch_threads.grouped
 // Runs one thread per point of the grid, in threadgroups of the given size.
 inline void mps_dispatch_threads(
     AOTIMetalKernelFunctionHandle kernel,
@@ -170,18 +148,19 @@ inline void mps_dispatch_threads(
     stable_compat::MpsSize group) {
   const uint64_t threads[] = {grid.width, grid.height, grid.depth};
   const uint64_t size[] = {group.width, group.height, group.depth};
-  if (!grid.empty()) {
+  if (grid.width && grid.height && grid.depth) {
     STABLE_TORCH_ERROR_CODE_CHECK(aoti_torch_mps_dispatch_array_with_group_size(
         kernel, threads, 3, size, 3));
   }
 }
 
-// The same, in threadgroups as wide as the kernel allows.
+// helper: mps_dispatch_threads.widest
+// Runs one thread per point, in threadgroups as wide as the kernel allows.
 inline void mps_dispatch_threads(
     AOTIMetalKernelFunctionHandle kernel,
     stable_compat::MpsSize grid) {
   const uint64_t threads[] = {grid.width, grid.height, grid.depth};
-  if (!grid.empty()) {
+  if (grid.width && grid.height && grid.depth) {
     STABLE_TORCH_ERROR_CODE_CHECK(
         grid.height == 1 && grid.depth == 1
             ? aoti_torch_mps_dispatch_single(kernel, grid.width)

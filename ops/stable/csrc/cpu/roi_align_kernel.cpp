@@ -1,9 +1,6 @@
 #include <torch/csrc/stable/library.h>
 #include <torch/csrc/stable/tensor.h>
 #include <torch/headeronly/core/Dispatch_v2.h>
-#include <torch/headeronly/core/ScalarType.h>
-#include <torch/headeronly/util/Exception.h>
-#include <algorithm>
 
 #include <vector>
 
@@ -13,6 +10,9 @@
 
 namespace roi_ops {
 namespace {
+
+using torch::headeronly::ScalarType;
+using torch::stable::Tensor;
 
 // A cell along one axis, with its weight summed over the samples of one bin.
 template <typename T>
@@ -200,9 +200,7 @@ void spread(
       });
 }
 
-void check_inputs(
-    const torch::stable::Tensor& maps,
-    const torch::stable::Tensor& rois) {
+void check_inputs(const Tensor& maps, const Tensor& rois) {
   STD_TORCH_CHECK(
       maps.dim() == 4,
       "expected a 4-dimensional tensor, got ",
@@ -221,9 +219,9 @@ void check_inputs(
       rois.scalar_type());
 }
 
-torch::stable::Tensor roi_align_forward(
-    const torch::stable::Tensor& input,
-    const torch::stable::Tensor& rois,
+Tensor roi_align_forward(
+    const Tensor& input,
+    const Tensor& rois,
     double spatial_scale,
     int64_t pooled_height,
     int64_t pooled_width,
@@ -240,7 +238,7 @@ torch::stable::Tensor roi_align_forward(
       pooled_width};
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
-  torch::stable::Tensor output = stable_compat::empty_on(
+  Tensor output = stable_compat::empty_on(
       input, {shape.boxes, shape.channels, pooled_height, pooled_width});
   if (output.numel() == 0) {
     return output;
@@ -248,7 +246,7 @@ torch::stable::Tensor roi_align_forward(
 
   const Strides strides{
       input.stride(0), input.stride(1), input.stride(2), input.stride(3)};
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor boxes = stable_compat::contiguous(rois);
   THO_DISPATCH_V2(
       input.scalar_type(),
       "roi_align_forward",
@@ -264,14 +262,14 @@ torch::stable::Tensor roi_align_forward(
             output.mutable_data_ptr<scalar_t>());
       }),
       AT_EXPAND(AT_FLOATING_TYPES),
-      torch::headeronly::ScalarType::Half,
-      torch::headeronly::ScalarType::BFloat16);
+      ScalarType::Half,
+      ScalarType::BFloat16);
   return output;
 }
 
-torch::stable::Tensor roi_align_backward(
-    const torch::stable::Tensor& grad,
-    const torch::stable::Tensor& rois,
+Tensor roi_align_backward(
+    const Tensor& grad,
+    const Tensor& rois,
     double spatial_scale,
     int64_t batch_size,
     int64_t height,
@@ -291,14 +289,14 @@ torch::stable::Tensor roi_align_backward(
       grad.size(3)};
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
-  torch::stable::Tensor grad_input = stable_compat::zeros_on(
+  Tensor grad_input = stable_compat::zeroed_on(
       grad, {batch_size, shape.channels, height, width});
   if (grad.numel() == 0) {
     return grad_input;
   }
 
-  const torch::stable::Tensor bins = stable_compat::contiguous(grad);
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor bins = stable_compat::contiguous(grad);
+  const Tensor boxes = stable_compat::contiguous(rois);
   THO_DISPATCH_V2(
       grad.scalar_type(),
       "roi_align_backward",
@@ -313,8 +311,8 @@ torch::stable::Tensor roi_align_backward(
             grad_input.mutable_data_ptr<scalar_t>());
       }),
       AT_EXPAND(AT_FLOATING_TYPES),
-      torch::headeronly::ScalarType::Half,
-      torch::headeronly::ScalarType::BFloat16);
+      ScalarType::Half,
+      ScalarType::BFloat16);
   return grad_input;
 }
 

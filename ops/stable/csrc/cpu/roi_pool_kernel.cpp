@@ -1,9 +1,6 @@
 #include <torch/csrc/stable/library.h>
 #include <torch/csrc/stable/tensor.h>
 #include <torch/headeronly/core/Dispatch_v2.h>
-#include <torch/headeronly/core/ScalarType.h>
-#include <torch/headeronly/util/Exception.h>
-#include <algorithm>
 
 #include <tuple>
 #include <vector>
@@ -14,6 +11,9 @@
 
 namespace roi_ops {
 namespace {
+
+using torch::headeronly::ScalarType;
+using torch::stable::Tensor;
 
 // The window of every bin of every box. All channels share them.
 struct Plan {
@@ -136,9 +136,7 @@ void route_channel(
   }
 }
 
-void check_inputs(
-    const torch::stable::Tensor& maps,
-    const torch::stable::Tensor& rois) {
+void check_inputs(const Tensor& maps, const Tensor& rois) {
   STD_TORCH_CHECK(
       maps.dim() == 4,
       "expected a 4-dimensional tensor, got ",
@@ -157,9 +155,9 @@ void check_inputs(
       rois.scalar_type());
 }
 
-std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
-    const torch::stable::Tensor& input,
-    const torch::stable::Tensor& rois,
+std::tuple<Tensor, Tensor> roi_pool_forward(
+    const Tensor& input,
+    const Tensor& rois,
     double spatial_scale,
     int64_t pooled_height,
     int64_t pooled_width) {
@@ -174,17 +172,17 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
       pooled_width};
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
-  torch::stable::Tensor output = stable_compat::empty_on(
+  Tensor output = stable_compat::empty_on(
       input, {shape.boxes, shape.channels, pooled_height, pooled_width});
-  torch::stable::Tensor argmax = stable_compat::empty_on(
-      input, output.sizes(), torch::headeronly::ScalarType::Int);
+  Tensor argmax =
+      stable_compat::empty_on(input, output.sizes(), ScalarType::Int);
   if (output.numel() == 0) {
     return std::make_tuple(output, argmax);
   }
 
   const Strides strides{
       input.stride(0), input.stride(1), input.stride(2), input.stride(3)};
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor boxes = stable_compat::contiguous(rois);
   THO_DISPATCH_V2(
       input.scalar_type(),
       "roi_pool_forward",
@@ -198,15 +196,15 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
             argmax.mutable_data_ptr<int>());
       }),
       AT_EXPAND(AT_FLOATING_TYPES),
-      torch::headeronly::ScalarType::Half,
-      torch::headeronly::ScalarType::BFloat16);
+      ScalarType::Half,
+      ScalarType::BFloat16);
   return std::make_tuple(output, argmax);
 }
 
-torch::stable::Tensor roi_pool_backward(
-    const torch::stable::Tensor& grad,
-    const torch::stable::Tensor& rois,
-    const torch::stable::Tensor& argmax,
+Tensor roi_pool_backward(
+    const Tensor& grad,
+    const Tensor& rois,
+    const Tensor& argmax,
     int64_t batch_size,
     int64_t height,
     int64_t width) {
@@ -224,19 +222,19 @@ torch::stable::Tensor roi_pool_backward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
   STD_TORCH_CHECK(
       argmax.sizes().equals(grad.sizes()) &&
-          argmax.scalar_type() == torch::headeronly::ScalarType::Int &&
+          argmax.scalar_type() == ScalarType::Int &&
           argmax.device() == grad.device(),
       "argmax must be an int32 tensor of the shape and device of grad");
 
-  torch::stable::Tensor grad_input = stable_compat::zeros_on(
+  Tensor grad_input = stable_compat::zeroed_on(
       grad, {batch_size, shape.channels, height, width});
   if (grad.numel() == 0) {
     return grad_input;
   }
 
-  const torch::stable::Tensor bins = stable_compat::contiguous(grad);
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
-  const torch::stable::Tensor winners = stable_compat::contiguous(argmax);
+  const Tensor bins = stable_compat::contiguous(grad);
+  const Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor winners = stable_compat::contiguous(argmax);
   THO_DISPATCH_V2(
       grad.scalar_type(),
       "roi_pool_backward",
@@ -254,8 +252,8 @@ torch::stable::Tensor roi_pool_backward(
             0, shape.channels, channel_grain(shape), route);
       }),
       AT_EXPAND(AT_FLOATING_TYPES),
-      torch::headeronly::ScalarType::Half,
-      torch::headeronly::ScalarType::BFloat16);
+      ScalarType::Half,
+      ScalarType::BFloat16);
   return grad_input;
 }
 

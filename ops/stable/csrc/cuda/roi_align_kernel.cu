@@ -1,15 +1,10 @@
-#ifndef USE_CUDA
-#define USE_CUDA
-#endif
+#define USE_CUDA 1
 
 #include <torch/csrc/stable/library.h>
 #include <torch/csrc/stable/macros.h>
 #include <torch/csrc/stable/ops.h>
 #include <torch/csrc/stable/tensor.h>
 #include <torch/headeronly/core/Dispatch_v2.h>
-#include <torch/headeronly/core/ScalarType.h>
-#include <torch/headeronly/util/Exception.h>
-#include <algorithm>
 
 #include "../roi_align_geometry.h"
 #include "../stable_compat.h"
@@ -18,6 +13,9 @@
 
 namespace roi_ops {
 namespace {
+
+using torch::headeronly::ScalarType;
+using torch::stable::Tensor;
 
 constexpr int kChannelBits = 3;
 constexpr int kQuad = 4; // the samples of a bin with sampling ratio 2
@@ -365,9 +363,7 @@ void spread(
       shape, options, grad, rois, grad_input);
 }
 
-void check_inputs(
-    const torch::stable::Tensor& maps,
-    const torch::stable::Tensor& rois) {
+void check_inputs(const Tensor& maps, const Tensor& rois) {
   STD_TORCH_CHECK(
       maps.dim() == 4,
       "expected a 4-dimensional tensor, got ",
@@ -386,9 +382,9 @@ void check_inputs(
       rois.scalar_type());
 }
 
-torch::stable::Tensor roi_align_forward(
-    const torch::stable::Tensor& input,
-    const torch::stable::Tensor& rois,
+Tensor roi_align_forward(
+    const Tensor& input,
+    const Tensor& rois,
     double spatial_scale,
     int64_t pooled_height,
     int64_t pooled_width,
@@ -406,7 +402,7 @@ torch::stable::Tensor roi_align_forward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
   const stable_compat::CUDAGuard device_guard(input.device());
-  torch::stable::Tensor output = stable_compat::empty_on(
+  Tensor output = stable_compat::empty_on(
       input, {shape.boxes, shape.channels, pooled_height, pooled_width});
   if (output.numel() == 0) {
     return output;
@@ -417,7 +413,7 @@ torch::stable::Tensor roi_align_forward(
   const BinLayout layout = BinLayout::reading(shape, strides, kChannelBits);
   const bool in_quads = sampling_ratio == 2 && layout.channel_bits == 0 &&
       shape.bins() * kQuad <= kMaxPlane;
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor boxes = stable_compat::contiguous(rois);
   const cudaStream_t stream = stable_compat::current_cuda_stream();
   THO_DISPATCH_V2(
       input.scalar_type(),
@@ -440,15 +436,15 @@ torch::stable::Tensor roi_align_forward(
         }
       }),
       AT_EXPAND(AT_FLOATING_TYPES),
-      torch::headeronly::ScalarType::Half,
-      torch::headeronly::ScalarType::BFloat16);
+      ScalarType::Half,
+      ScalarType::BFloat16);
   STD_CUDA_KERNEL_LAUNCH_CHECK();
   return output;
 }
 
-torch::stable::Tensor roi_align_backward(
-    const torch::stable::Tensor& grad,
-    const torch::stable::Tensor& rois,
+Tensor roi_align_backward(
+    const Tensor& grad,
+    const Tensor& rois,
     double spatial_scale,
     int64_t batch_size,
     int64_t height,
@@ -474,16 +470,16 @@ torch::stable::Tensor roi_align_backward(
   const bool in_float = static_cast<int64_t>(grad.element_size()) == 2 &&
       grad.numel() > 0 &&
       shape.boxes * shape.bins() >= shape.images * shape.cells();
-  torch::stable::Tensor grad_input = stable_compat::zeros_on(
+  Tensor grad_input = stable_compat::zeroed_on(
       grad,
       {batch_size, shape.channels, height, width},
-      in_float ? torch::headeronly::ScalarType::Float : grad.scalar_type());
+      in_float ? ScalarType::Float : grad.scalar_type());
   if (grad.numel() == 0) {
     return grad_input;
   }
 
-  const torch::stable::Tensor bins = stable_compat::contiguous(grad);
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor bins = stable_compat::contiguous(grad);
+  const Tensor boxes = stable_compat::contiguous(rois);
   const cudaStream_t stream = stable_compat::current_cuda_stream();
   THO_DISPATCH_V2(
       grad.scalar_type(),
@@ -502,8 +498,8 @@ torch::stable::Tensor roi_align_backward(
         }
       }),
       AT_EXPAND(AT_FLOATING_TYPES),
-      torch::headeronly::ScalarType::Half,
-      torch::headeronly::ScalarType::BFloat16);
+      ScalarType::Half,
+      ScalarType::BFloat16);
   STD_CUDA_KERNEL_LAUNCH_CHECK();
   return in_float ? torch::stable::to(grad_input, grad.scalar_type())
                   : grad_input;

@@ -1,14 +1,9 @@
-#ifndef USE_CUDA
-#define USE_CUDA
-#endif
+#define USE_CUDA 1
 
 #include <torch/csrc/stable/library.h>
 #include <torch/csrc/stable/macros.h>
 #include <torch/csrc/stable/tensor.h>
 #include <torch/headeronly/core/Dispatch_v2.h>
-#include <torch/headeronly/core/ScalarType.h>
-#include <torch/headeronly/util/Exception.h>
-#include <algorithm>
 
 #include <tuple>
 
@@ -19,6 +14,9 @@
 
 namespace roi_ops {
 namespace {
+
+using torch::headeronly::ScalarType;
+using torch::stable::Tensor;
 
 constexpr int kChannelBits = 2;
 constexpr int kCellsAtOnce = 4;
@@ -229,9 +227,7 @@ int64_t band_count(const Shape& shape, int64_t sum_bytes) {
   return pays && fits ? bands : 0;
 }
 
-void check_inputs(
-    const torch::stable::Tensor& maps,
-    const torch::stable::Tensor& rois) {
+void check_inputs(const Tensor& maps, const Tensor& rois) {
   STD_TORCH_CHECK(
       maps.dim() == 4,
       "expected a 4-dimensional tensor, got ",
@@ -250,9 +246,9 @@ void check_inputs(
       rois.scalar_type());
 }
 
-std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
-    const torch::stable::Tensor& input,
-    const torch::stable::Tensor& rois,
+std::tuple<Tensor, Tensor> roi_pool_forward(
+    const Tensor& input,
+    const Tensor& rois,
     double spatial_scale,
     int64_t pooled_height,
     int64_t pooled_width) {
@@ -268,10 +264,10 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
   const stable_compat::CUDAGuard device_guard(input.device());
-  torch::stable::Tensor output = stable_compat::empty_on(
+  Tensor output = stable_compat::empty_on(
       input, {shape.boxes, shape.channels, pooled_height, pooled_width});
-  torch::stable::Tensor argmax = stable_compat::empty_on(
-      input, output.sizes(), torch::headeronly::ScalarType::Int);
+  Tensor argmax =
+      stable_compat::empty_on(input, output.sizes(), ScalarType::Int);
   if (output.numel() == 0) {
     return std::make_tuple(output, argmax);
   }
@@ -279,7 +275,7 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
   const Strides strides{
       input.stride(0), input.stride(1), input.stride(2), input.stride(3)};
   const BinLayout layout = BinLayout::reading(shape, strides, kChannelBits);
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor boxes = stable_compat::contiguous(rois);
   const cudaStream_t stream = stable_compat::current_cuda_stream();
   THO_DISPATCH_V2(
       input.scalar_type(),
@@ -298,16 +294,16 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
         }
       }),
       AT_EXPAND(AT_FLOATING_TYPES),
-      torch::headeronly::ScalarType::Half,
-      torch::headeronly::ScalarType::BFloat16);
+      ScalarType::Half,
+      ScalarType::BFloat16);
   STD_CUDA_KERNEL_LAUNCH_CHECK();
   return std::make_tuple(output, argmax);
 }
 
-torch::stable::Tensor roi_pool_backward(
-    const torch::stable::Tensor& grad,
-    const torch::stable::Tensor& rois,
-    const torch::stable::Tensor& argmax,
+Tensor roi_pool_backward(
+    const Tensor& grad,
+    const Tensor& rois,
+    const Tensor& argmax,
     int64_t batch_size,
     int64_t height,
     int64_t width) {
@@ -325,7 +321,7 @@ torch::stable::Tensor roi_pool_backward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
   STD_TORCH_CHECK(
       argmax.sizes().equals(grad.sizes()) &&
-          argmax.scalar_type() == torch::headeronly::ScalarType::Int &&
+          argmax.scalar_type() == ScalarType::Int &&
           argmax.device() == grad.device(),
       "argmax must be an int32 tensor of the shape and device of grad");
 
@@ -333,18 +329,18 @@ torch::stable::Tensor roi_pool_backward(
   const int64_t sum_bytes =
       std::max<int64_t>(static_cast<int64_t>(grad.element_size()), 4);
   const int64_t bands = band_count(shape, sum_bytes);
-  torch::stable::Tensor grad_input = bands > 0
+  Tensor grad_input = bands > 0
       ? stable_compat::empty_on(
             grad, {batch_size, shape.channels, height, width})
-      : stable_compat::zeros_on(
+      : stable_compat::zeroed_on(
             grad, {batch_size, shape.channels, height, width});
   if (grad.numel() == 0) {
     return grad_input;
   }
 
-  const torch::stable::Tensor bins = stable_compat::contiguous(grad);
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
-  const torch::stable::Tensor winners = stable_compat::contiguous(argmax);
+  const Tensor bins = stable_compat::contiguous(grad);
+  const Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor winners = stable_compat::contiguous(argmax);
   const cudaStream_t stream = stable_compat::current_cuda_stream();
   THO_DISPATCH_V2(
       grad.scalar_type(),
@@ -373,8 +369,8 @@ torch::stable::Tensor roi_pool_backward(
         }
       }),
       AT_EXPAND(AT_FLOATING_TYPES),
-      torch::headeronly::ScalarType::Half,
-      torch::headeronly::ScalarType::BFloat16);
+      ScalarType::Half,
+      ScalarType::BFloat16);
   STD_CUDA_KERNEL_LAUNCH_CHECK();
   return grad_input;
 }

@@ -1,18 +1,12 @@
 // Stable ABI of torch 2.14.
 #undef TORCH_TARGET_VERSION
 #define TORCH_TARGET_VERSION 0x020e000000000000
-#ifndef USE_MPS
-#define USE_MPS
-#endif
+#define USE_MPS 1
 
 #include <torch/csrc/inductor/aoti_torch/c/shim_mps.h>
-#include <torch/csrc/stable/c/shim.h>
 #include <torch/csrc/stable/library.h>
-#include <torch/csrc/stable/macros.h>
 #include <torch/csrc/stable/ops.h>
 #include <torch/csrc/stable/tensor.h>
-#include <torch/headeronly/core/ScalarType.h>
-#include <torch/headeronly/util/Exception.h>
 
 #include "../geometry.h"
 #include "../stable_compat.h"
@@ -22,9 +16,12 @@
 namespace roi_ops {
 namespace {
 
+using torch::headeronly::ScalarType;
+using torch::stable::Tensor;
+
 constexpr int64_t kGroupSize = 256;
 
-void check_inputs(const torch::stable::Tensor& maps, const torch::stable::Tensor& rois) {
+void check_inputs(const Tensor& maps, const Tensor& rois) {
   STD_TORCH_CHECK(
       maps.dim() == 4, "expected a 4-dimensional tensor, got ", stable_compat::show(maps.sizes()));
   STD_TORCH_CHECK(
@@ -39,16 +36,15 @@ void check_inputs(const torch::stable::Tensor& maps, const torch::stable::Tensor
       ", got ",
       rois.scalar_type());
   STD_TORCH_CHECK(
-      maps.scalar_type() == torch::headeronly::ScalarType::Float ||
-          maps.scalar_type() == torch::headeronly::ScalarType::Half ||
-          maps.scalar_type() == torch::headeronly::ScalarType::BFloat16,
+      maps.scalar_type() == ScalarType::Float || maps.scalar_type() == ScalarType::Half ||
+          maps.scalar_type() == ScalarType::BFloat16,
       "MPS supports float, half and bfloat16, got ",
       maps.scalar_type());
 }
 
-torch::stable::Tensor roi_align_forward(
-    const torch::stable::Tensor& input,
-    const torch::stable::Tensor& rois,
+Tensor roi_align_forward(
+    const Tensor& input,
+    const Tensor& rois,
     double spatial_scale,
     int64_t pooled_height,
     int64_t pooled_width,
@@ -65,15 +61,15 @@ torch::stable::Tensor roi_align_forward(
       pooled_width};
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
-  torch::stable::Tensor output =
+  Tensor output =
       stable_compat::empty_on(input, {shape.boxes, shape.channels, pooled_height, pooled_width});
   if (output.numel() == 0) {
     return output;
   }
   STD_TORCH_CHECK(output.numel() <= INT32_MAX, "too many bins for one MPS launch");
 
-  const torch::stable::Tensor maps = stable_compat::contiguous(input);
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor maps = stable_compat::contiguous(input);
+  const Tensor boxes = stable_compat::contiguous(rois);
   const float scale = static_cast<float>(spatial_scale);
   const int32_t ratio = clamp_index(sampling_ratio, kMaxCoordinate);
   const int64_t groups = (output.numel() + kGroupSize - 1) / kGroupSize;
@@ -95,9 +91,9 @@ torch::stable::Tensor roi_align_forward(
   return output;
 }
 
-torch::stable::Tensor roi_align_backward(
-    const torch::stable::Tensor& grad,
-    const torch::stable::Tensor& rois,
+Tensor roi_align_backward(
+    const Tensor& grad,
+    const Tensor& rois,
     double spatial_scale,
     int64_t batch_size,
     int64_t height,
@@ -111,15 +107,15 @@ torch::stable::Tensor roi_align_backward(
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
   // Metal has atomics for float only.
-  torch::stable::Tensor grad_input = stable_compat::zeros_on(
-      grad, {batch_size, shape.channels, height, width}, torch::headeronly::ScalarType::Float);
+  Tensor grad_input = stable_compat::zeroed_on(
+      grad, {batch_size, shape.channels, height, width}, ScalarType::Float);
   if (grad.numel() == 0) {
     return torch::stable::to(grad_input, grad.scalar_type());
   }
 
   STD_TORCH_CHECK(grad.numel() <= INT32_MAX, "too many bins for one MPS launch");
-  const torch::stable::Tensor bins = stable_compat::contiguous(grad);
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor bins = stable_compat::contiguous(grad);
+  const Tensor boxes = stable_compat::contiguous(rois);
   const float scale = static_cast<float>(spatial_scale);
   const int32_t ratio = clamp_index(sampling_ratio, kMaxCoordinate);
   const int64_t groups = (grad.numel() + kGroupSize - 1) / kGroupSize;

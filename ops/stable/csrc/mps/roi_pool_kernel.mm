@@ -1,18 +1,12 @@
 // Stable ABI of torch 2.14.
 #undef TORCH_TARGET_VERSION
 #define TORCH_TARGET_VERSION 0x020e000000000000
-#ifndef USE_MPS
-#define USE_MPS
-#endif
+#define USE_MPS 1
 
 #include <torch/csrc/inductor/aoti_torch/c/shim_mps.h>
-#include <torch/csrc/stable/c/shim.h>
 #include <torch/csrc/stable/library.h>
-#include <torch/csrc/stable/macros.h>
 #include <torch/csrc/stable/ops.h>
 #include <torch/csrc/stable/tensor.h>
-#include <torch/headeronly/core/ScalarType.h>
-#include <torch/headeronly/util/Exception.h>
 
 #include <tuple>
 
@@ -24,7 +18,10 @@
 namespace roi_ops {
 namespace {
 
-void check_inputs(const torch::stable::Tensor& maps, const torch::stable::Tensor& rois) {
+using torch::headeronly::ScalarType;
+using torch::stable::Tensor;
+
+void check_inputs(const Tensor& maps, const Tensor& rois) {
   STD_TORCH_CHECK(
       maps.dim() == 4, "expected a 4-dimensional tensor, got ", stable_compat::show(maps.sizes()));
   STD_TORCH_CHECK(
@@ -39,16 +36,15 @@ void check_inputs(const torch::stable::Tensor& maps, const torch::stable::Tensor
       ", got ",
       rois.scalar_type());
   STD_TORCH_CHECK(
-      maps.scalar_type() == torch::headeronly::ScalarType::Float ||
-          maps.scalar_type() == torch::headeronly::ScalarType::Half ||
-          maps.scalar_type() == torch::headeronly::ScalarType::BFloat16,
+      maps.scalar_type() == ScalarType::Float || maps.scalar_type() == ScalarType::Half ||
+          maps.scalar_type() == ScalarType::BFloat16,
       "MPS supports float, half and bfloat16, got ",
       maps.scalar_type());
 }
 
-std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
-    const torch::stable::Tensor& input,
-    const torch::stable::Tensor& rois,
+std::tuple<Tensor, Tensor> roi_pool_forward(
+    const Tensor& input,
+    const Tensor& rois,
     double spatial_scale,
     int64_t pooled_height,
     int64_t pooled_width) {
@@ -63,17 +59,16 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
       pooled_width};
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
 
-  torch::stable::Tensor output =
+  Tensor output =
       stable_compat::empty_on(input, {shape.boxes, shape.channels, pooled_height, pooled_width});
-  torch::stable::Tensor argmax =
-      stable_compat::empty_on(input, output.sizes(), torch::headeronly::ScalarType::Int);
+  Tensor argmax = stable_compat::empty_on(input, output.sizes(), ScalarType::Int);
   if (output.numel() == 0) {
     return std::make_tuple(output, argmax);
   }
   STD_TORCH_CHECK(output.numel() <= INT32_MAX, "too many bins for one MPS launch");
 
-  const torch::stable::Tensor maps = stable_compat::contiguous(input);
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor maps = stable_compat::contiguous(input);
+  const Tensor boxes = stable_compat::contiguous(rois);
   const float scale = static_cast<float>(spatial_scale);
 
   AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel_in(
@@ -88,10 +83,10 @@ std::tuple<torch::stable::Tensor, torch::stable::Tensor> roi_pool_forward(
   return std::make_tuple(output, argmax);
 }
 
-torch::stable::Tensor roi_pool_backward(
-    const torch::stable::Tensor& grad,
-    const torch::stable::Tensor& rois,
-    const torch::stable::Tensor& argmax,
+Tensor roi_pool_backward(
+    const Tensor& grad,
+    const Tensor& rois,
+    const Tensor& argmax,
     int64_t batch_size,
     int64_t height,
     int64_t width) {
@@ -101,22 +96,21 @@ torch::stable::Tensor roi_pool_backward(
       batch_size, grad.size(1), height, width, rois.size(0), grad.size(2), grad.size(3)};
   STD_TORCH_CHECK(shape.is_supported(), kUnsupportedShape);
   STD_TORCH_CHECK(
-      argmax.sizes().equals(grad.sizes()) &&
-          argmax.scalar_type() == torch::headeronly::ScalarType::Int &&
+      argmax.sizes().equals(grad.sizes()) && argmax.scalar_type() == ScalarType::Int &&
           argmax.device() == grad.device(),
       "argmax must be an int32 tensor of the shape and device of grad");
 
   // Metal has atomics for float only.
-  torch::stable::Tensor grad_input = stable_compat::zeros_on(
-      grad, {batch_size, shape.channels, height, width}, torch::headeronly::ScalarType::Float);
+  Tensor grad_input = stable_compat::zeroed_on(
+      grad, {batch_size, shape.channels, height, width}, ScalarType::Float);
   if (grad.numel() == 0) {
     return torch::stable::to(grad_input, grad.scalar_type());
   }
 
   STD_TORCH_CHECK(grad.numel() <= INT32_MAX, "too many bins for one MPS launch");
-  const torch::stable::Tensor bins = stable_compat::contiguous(grad);
-  const torch::stable::Tensor boxes = stable_compat::contiguous(rois);
-  const torch::stable::Tensor winners = stable_compat::contiguous(argmax);
+  const Tensor bins = stable_compat::contiguous(grad);
+  const Tensor boxes = stable_compat::contiguous(rois);
+  const Tensor winners = stable_compat::contiguous(argmax);
 
   AOTIMetalKernelFunctionHandle pipeline = stable_compat::mps_kernel_in(
       roi_pool_metal_shader, "roi_pool_backward_" + stable_compat::metal_type_name(grad));
