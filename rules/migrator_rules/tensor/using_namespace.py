@@ -1,6 +1,7 @@
 """Removes `using namespace` and namespace aliases for torch's namespaces.
 
-The names that they brought in are spelled in full by the other rules.
+The names that they brought in are spelled in full by the other rules. One for a namespace that the
+project has put code of its own in stays.
 
 Before:
 
@@ -14,12 +15,32 @@ After:
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from migrator.api import Finding, Name, Unit, fix, on_name, remove
+from migrator.api import Finding, Name, Node, Unit, fix, keep, on_name, remove
+
+_IMPORTS = ("USING_DECLARATION", "USING_DIRECTIVE", "TYPE_ALIAS_DECL")
 
 
 @on_name()
 def using_namespace(name: Name, unit: Unit) -> Iterator[Finding]:
     if name.before in ("using namespace", "namespace alias") and not name.is_pybind:
-        yield fix(remove(name.statement), preference=-1)
+        is_needed = any(_brings_in(name, node, unit) for node in _definitions(unit.roots))
+        yield keep(name) if is_needed else fix(remove(name.statement), preference=-1)
+
+
+def _definitions(nodes: Iterable[Node]) -> Iterator[Node]:
+    """What the project declares in namespaces, less forward declarations of torch's classes."""
+    for node in nodes:
+        if node.kind == "NAMESPACE":
+            yield from _definitions(node.children)
+        elif node.parent and node.in_project and node.kind not in _IMPORTS:
+            yield node
+
+
+def _brings_in(name: Name, declaration: Node, unit: Unit) -> bool:
+    """Whether the declaration is in that namespace, and is read before the name."""
+    place = declaration.anchor
+    if not place or not declaration.qualified.startswith("::".join([*name.parts, ""])):
+        return False
+    return place < name.span if place.path == name.span.path else place.path != unit.path
