@@ -16,14 +16,21 @@ from migrator_rules.aten.ops.wrapper import wrap
 from migrator_rules.aten.spelling import Operands, applied
 
 _IN_PYTHON = "Do this step in Python, or compose it from ops that take only tensors."
+# Namespaces whose functions only call an op, each with what that op's name starts with.
+_FORWARDERS = {
+    "torch::fft": "fft_",
+    "torch::linalg": "linalg_",
+    "torch::special": "special_",
+    "torch::utils": "",
+}
 _POSITIONS = ("dim", "dim0", "dim1", "start_dim", "end_dim", "index", "start")
 
 
 def form_of(call: Call, unit: Unit) -> Form | None:
     """The op that a function of `at` or `torch`, or a method of a tensor, stands for."""
     scope = call.qualified.rpartition("::")[0]
-    if scope in ("torch::fft", "torch::linalg", "torch::special"):
-        name = f"{scope.removeprefix('torch::')}_{call.name}"
+    if scope in _FORWARDERS:
+        name = _FORWARDERS[scope] + call.name
         types = [parameter.type.name for parameter in call.callee.params]
         return resolve_forwarder(catalog(unit.torch_include), name, types)
     if scope not in ("at", "torch", "at::Tensor") or call.template_span or call.operator:
