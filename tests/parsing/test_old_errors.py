@@ -53,6 +53,7 @@ def test_what_only_nvcc_accepts_is_ported(tmp_path):
         std::vector<std::vector<std::vector<int>> > nested;
     """
     body = "total<float> << <1, x.numel() >> > (x.data_ptr<float>()); LAUNCH(x);"
+    body += "total<float><<<{1, 1}, {unsigned(x.ndimension()), 2}>>>(x.data_ptr<float>());"
     source = op("a", body).replace("static", f"{kernels}\nstatic")
     root = harness.make_project(tmp_path, {"a.cu": source})
     harness.port_cleanly(root)
@@ -110,3 +111,11 @@ def test_api_that_the_installed_torch_lacks_is_named_as_the_cause(tmp_path):
     blockers = planned(tmp_path, files).blockers
     lacking = {x.path for x in blockers if x.advice.startswith("The installed torch has no such")}
     assert (lacking, len(blockers)) == ({"a.cpp", "b.cpp", "c.cpp"}, 4)
+
+
+def test_a_long_chain_of_else_if_is_ported(tmp_path):
+    chain = "".join(f"if (n == {n}) n = 1; else\n" for n in range(1500))
+    source = op("a", f"int64_t n = x.ndimension();\n{chain} n = 0;\nx.data_ptr<float>()[n] = 0;")
+    outcome = planned(tmp_path, {"a.cpp": source})
+    assert not outcome.blockers
+    assert "x.dim()" in written(outcome, "a.cpp")

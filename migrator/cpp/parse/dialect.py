@@ -28,6 +28,7 @@ _IDENTITY = re.compile(
 WINDOWS_MACROS = {"_WIN32": "1", "_WIN64": "1", "_MSC_VER": "1940"}
 _WINDOWS = STANDINS / "host/windows"
 _WINDOWS_INCLUDE = re.compile(r'(?<=[<"])(?:windows|basetsd)\.h(?=[>"])', re.IGNORECASE)
+_BRACED_LAUNCH = re.compile(r"<<<[^;]*?\{")
 _NVCC_VERSION = re.compile(r"#define CUDART_VERSION\s+(\d+)(\d\d)\d\b")
 
 
@@ -82,7 +83,8 @@ def translate(
         translated += ["-idirafter", str(_WINDOWS), "-include", str(_WINDOWS / "msvc.h")]
     shown = {}
     for path, text in texts.items():
-        text = _with_aliases(_with_forced(_with_tight_launches(text), forced), values)
+        text = _with_plain_grids(_with_tight_launches(text))
+        text = _with_aliases(_with_forced(text, forced), values)
         shown[path] = _WINDOWS_INCLUDE.sub(lambda x: x[0].lower(), text) if is_windows else text
     return shown, translated
 
@@ -120,6 +122,19 @@ def _with_tight_launches(text: str) -> str:
             if token.text in ("<<<", ">>>") and token.end - token.start > len(token.text):
                 between = text[token.start : token.end].replace(token.text[0], "", 3)
                 text = text[: token.start] + token.text + between + text[token.end :]
+    return text
+
+
+def _with_plain_grids(text: str) -> str:
+    """nvcc takes `<<<{x, y}, n>>>`. As `(x, y)`, clang does too, and types the same code."""
+    for run in lex(text).runs if _BRACED_LAUNCH.search(text) else ():
+        for index in (at for at in range(len(run)) if run.text(at) == "<<<"):
+            while run.text(index) not in (">>>", ";", ""):
+                last = max(run.partner.get(index, index), index)
+                if run.text(index) == "{" and run.text(index - 1) in ("<<<", ",") and last > index:
+                    start, end = run.tokens[index].start, run.tokens[last].start
+                    text = f"{text[:start]}({text[start + 1 : end]}){text[end + 1 :]}"
+                index = last + 1
     return text
 
 

@@ -21,6 +21,8 @@ from migrator.python.translate.value_types import ValueType, declared_type, valu
 _TYPE_DECLARATIONS = ("TYPE_ALIAS_DECL", "TYPEDEF_DECL", "USING_D", "NAMESPACE_ALIAS", "STATIC_ASS")
 _NAMED = {"SWITCH_STMT": "a `switch`", "CXX_TRY_STMT": "a `try`", "GOTO_STMT": "a `goto`"}
 _NAMED |= {"DO_STMT": "a `do` loop", "FOR_STMT": "a `for` without all three of its parts"}
+# Each `else if` opens two. All that prints, stores or follows a routine recurses on its depth.
+_MAX_SCOPES = 128
 
 
 def read_expression(node: Node) -> code.Expression:
@@ -102,6 +104,8 @@ class Reader(ExpressionReader):
 
     @contextmanager
     def _scope(self) -> Iterator[None]:
+        if len(self.scopes) > _MAX_SCOPES:
+            raise RecursionError("the function nests its statements too deeply to be followed")
         self.scopes.append({})
         yield
         self.scopes.pop()
