@@ -60,9 +60,10 @@ class Behaviour:
         self._program = program
         self.is_raw = False  # it reads or writes a tensor's memory itself
         self.reads_sizes = False
-        self.data_dependent_call = ""  # the name of an ATen call whose result's size needs data
+        self.data_dependent_call = ""  # the first ATen call whose result's size needs data
         self.obstacles: list[str] = []  # why a compiler may not treat it as a pure function
         self._filled: set[object] = set()  # what ATen wrote into, from an input
+        self._known: dict[object, Origins] = {}  # the result of each run, by all that it rests on
         results = _NONE
         for kernel in kernels:
             inputs = [frozenset({INPUT})] * len(kernel.parameters)
@@ -75,6 +76,10 @@ class Behaviour:
     def _run(
         self, routine: code.Routine, given: Sequence[Origins], path: tuple[int, ...]
     ) -> Origins:
+        """A caller repeats its body until nothing changes, and so makes the same calls again."""
+        call = id(routine), tuple(given), path
+        if (call, len(self._filled)) in self._known:
+            return self._known[call, len(self._filled)]
         values: dict[str, Origins] = defaultdict(frozenset)
         values.update(
             zip((parameter.name for parameter in routine.parameters), given, strict=False)
@@ -84,6 +89,7 @@ class Behaviour:
             before = dict(values), len(self._filled)
             frame.visit(routine.body)
             if before == (dict(values), len(self._filled)):
+                self._known[call, len(self._filled)] = frame.results
                 return frame.results
 
     def called(self, call: code.Invoke, given: Sequence[Origins], frame: _Frame) -> Origins:
@@ -130,7 +136,7 @@ class Behaviour:
             "allclose",
         ):
             self.is_raw = True
-        if needs_data(call):
+        if not self.data_dependent_call and needs_data(call):
             self.data_dependent_call = call.name
         if on_tensor and _READS_SIZES.fullmatch(call.name):
             self.reads_sizes = True

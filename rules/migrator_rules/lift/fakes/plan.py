@@ -67,6 +67,14 @@ class Fakes:
     ) -> None:
         self.program, self.definitions = program or Program(port), definitions
         self.slicer = Slicer(self.program)
+        self._behaviours: dict[tuple[int, ...], Behaviour] = {}
+
+    def _behaviour_of(self, kernels: Sequence[code.Routine]) -> Behaviour:
+        """The program keeps its routines alive, so their ids name them."""
+        key = tuple(map(id, kernels))
+        if key not in self._behaviours:
+            self._behaviours[key] = Behaviour(self.program, kernels)
+        return self._behaviours[key]
 
     def kernels_of(self, registration: Registration) -> list[code.Routine]:
         match self.program.bound_at(registration):
@@ -82,7 +90,7 @@ class Fakes:
         kernels = self.kernels_of(binding)
         if not kernels or not any(x.type.holds("tensor") for x in kernels[0].parameters):
             return Plan("opaque")
-        behaviour = Behaviour(self.program, kernels)
+        behaviour = self._behaviour_of(kernels)
         if not all(_is_plain(parameter.type) for parameter in kernels[0].parameters):
             return Plan("opaque", why="an argument is not of a type that the compiler passes")
         result = kernels[0].result
@@ -113,7 +121,7 @@ class Fakes:
     ) -> str:
         """Define the fake of an op that has those kernels, by device type. Raises `CannotPort`."""
         every = [routine for versions in kernels.values() for routine in versions]
-        behaviour, result = Behaviour(self.program, every), every[0].result
+        behaviour, result = self._behaviour_of(every), every[0].result
         if behaviour.obstacles:
             raise CannotPort(behaviour.obstacles[0])
         if behaviour.returns_input:
