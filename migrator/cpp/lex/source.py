@@ -156,7 +156,7 @@ class Source:
         return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=512)
 def lex(text: str) -> Source:
     return Source(text)
 

@@ -32,10 +32,11 @@ class Token(NamedTuple):
 
 
 def tokenize(text: str, start: int = 0) -> Iterator[Token]:
+    new = tuple.__new__  # `Token(...)` goes through a Python function, for a third of the time
     for found in _TOKEN.finditer(text, start):
         kind = found.lastgroup
         if kind and kind != "splice":
-            yield Token(kind, found[kind], *found.span(kind))
+            yield new(Token, (kind, found[kind], found.start(kind), found.end()))
 
 
 def code_tokens(text: str, start: int = 0) -> list[Token]:

@@ -97,8 +97,11 @@ def take_names_back(port: Port) -> Iterator[Finding | Rewrite]:
         closure = [
             x for x in port.project.includes.closure(workspace, path) if x in port.project.code
         ]
-        sources = {file: lex(workspace.read(file)) for file in closure}
-        names = {own.name for own in declared if own.path in sources} | {"NAN"}
+        names = {own.name for own in declared if own.path in closure} | {"NAN"}
+        texts = {file: workspace.read(file) for file in closure}
+        if not any(name in text for text in texts.values() for name in names):
+            continue
+        sources = {file: lex(text) for file, text in texts.items()}
         # A macro's body is read where the macro is used, which is after all the includes.
         in_macros = {
             x.text for source in sources.values() for m in source.macros for x in m.run.tokens
