@@ -13,11 +13,16 @@ from functools import cache
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
+from migrator.build.scripts.tree import flag_values
 from migrator.core.cache import cache_dir, evict
 from migrator.cpp.parse.job import Job
+from migrator.engine.reading.flags import FOLDER_FLAGS
 from migrator.engine.registry import packs
+from migrator.model.includes import includes_in
 
 KEPT = 4096
+_PATH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH", "OBJCPLUS_INCLUDE_PATH")
+_SYSTEM_FOLDERS = ("/usr/local/include", "/usr/include", "/usr/include/c++")
 _R = TypeVar("_R")
 
 
@@ -53,7 +58,8 @@ class Remembered(Generic[_R]):
         """Named by all that the result depends on, so a copy of the project finds it too."""
         known = sorted((flags, sorted(texts)) for flags, texts in job.known_errors.items())
         identity = repr(dataclasses.replace(job, known_errors={})).replace(str(job.root), "")
-        text = f"{self.function.__name__} {_own_code()} {known} {identity}"
+        tools = f"{_own_code()} {job.header.file.name} {_stamps(_searched_folders(job))}"
+        text = f"{self.function.__name__} {tools} {known} {identity}"
         return _folder() / hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:32]
 
 
@@ -70,6 +76,17 @@ def _folder() -> Path:
     folder = cache_dir() / "results"
     folder.mkdir(exist_ok=True)
     return folder
+
+
+def _searched_folders(job: Job) -> list[str]:
+    """Those outside the project. A new header in one, which may hide another, changes its date."""
+    given = flag_values(job.flags, *FOLDER_FLAGS)
+    given += [x for name in _PATH_VARIABLES for x in os.environ.get(name, "").split(os.pathsep)]
+    outside = [x for x in given if x and not Path(os.path.abspath(x)).is_relative_to(job.root)]
+    named = {os.path.dirname(name) for text in job.texts.values() for name, _ in includes_in(text)}
+    below = (os.path.join(folder, part) for folder in outside for part in sorted({"", *named}))
+    toolchain = (*flag_values(job.header.arguments, *FOLDER_FLAGS), *_SYSTEM_FOLDERS)
+    return list(filter(os.path.isdir, (*below, *toolchain)))
 
 
 def _stamps(files: Iterable[str]) -> dict[str, tuple[int, int]]:

@@ -12,7 +12,7 @@ from migrator.model.file_flags import given_flags, macro_flags
 from migrator.model.includes import Inclusion, is_legacy_header
 from migrator.model.project import Project
 
-_FOLDER_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
+FOLDER_FLAGS = ("-isystem", "-iquote", "-idirafter", "-I")
 _OPENMP_CALL = re.compile(r"\b(int\s+|void\s+|double\s+)?omp_\w+\s*\(")
 _HOST_STANDINS = STANDINS / "host"
 # The parser sets the pin itself. Without NDEBUG, the code in an `assert` has types and is ported.
@@ -38,7 +38,7 @@ def parse_flags(project: Project, path: str, inclusions: Sequence[Inclusion]) ->
 
 def search_flags(project: Project, path: str) -> list[str]:
     """Only the flags that name folders."""
-    return [flag for flag in parse_flags(project, path, ()) if flag.startswith(_FOLDER_FLAGS)]
+    return [flag for flag in parse_flags(project, path, ()) if flag.startswith(FOLDER_FLAGS)]
 
 
 def cuda_prelude_macros(flags: Sequence[str], texts: Iterable[str]) -> str:
@@ -88,5 +88,5 @@ def _anchored(flag: str, root: Path) -> str:
     if flag.startswith("-include"):
         file = root / flag.removeprefix("-include")
         return f"-include{file}" if file.is_file() else flag
-    option = next((option for option in _FOLDER_FLAGS if flag.startswith(option)), "")
+    option = next((option for option in FOLDER_FLAGS if flag.startswith(option)), "")
     return f"{option}{root / flag.removeprefix(option)}" if option else flag
