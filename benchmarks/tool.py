@@ -1,10 +1,13 @@
 """Times the tool against a plain libclang parse, a bare Python start and a smaller project.
 
 python -m benchmarks.tool [PROJECT OP]
+python -m benchmarks.tool --scan [PROJECT]    only the scan, of a copy of the project
 """
 
 from __future__ import annotations
 
+import argparse
+import json
 import os
 import shutil
 import statistics
@@ -14,6 +17,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.scanned import write_project
 from migrator.core.request import Request
 from migrator.cpp.parse.toolchain import CUDA_DEFINES, STANDINS, find_toolchain
 from migrator.model.files import language_of
@@ -21,7 +25,6 @@ from migrator.model.ops import choose_ops
 from migrator.model.project import Project
 
 MIGRATE = [str(Path(sys.executable).with_name("migrate"))]
-SCANNED = 136  # sources, as many as mmcv has
 PLAIN_PARSE = (
     "import sys; from clang import cindex; cindex.Index.create().parse(None, sys.argv[1:])"
 )
@@ -54,15 +57,26 @@ class Cost(NamedTuple):
     megabytes: float  # of the largest process
 
 
-def cost(*command: object, expect: int = 0, runs: int = 1, recall: bool = False) -> Cost:
+# What is measured, its cost, the cost that it is compared with, and the highest ratio.
+Row = tuple[str, float, float, float | None]
+
+
+def cost(
+    *command: object,
+    expect: int = 0,
+    runs: int = 1,
+    recall: bool = False,
+    output: Path = Path(os.devnull),
+) -> Cost:
     """Unless `recall` is set, the cache holds torch's headers and no earlier result."""
     costs = []
     for _ in range(runs):
         if not recall:
             shutil.rmtree(Path(os.environ["MIGRATE_CACHE_DIR"], "results"), ignore_errors=True)
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
+        with output.open("wb") as stdout:
+            process = subprocess.Popen(
+                list(map(str, command)), stdout=stdout, stderr=subprocess.DEVNULL
+            )
         _, status, usage = os.wait4(process.pid, 0)
         if os.waitstatus_to_exitcode(status) != expect:
             sys.exit(f"{command} did not exit with {expect}")
@@ -90,21 +104,36 @@ def generated(folder: Path, count: int) -> Path:
     return root
 
 
-def scan_costs(root: Path) -> tuple[Cost, Cost]:
-    """Of a scan with no earlier result, and of the next one after an edit of one source."""
-    first = cost(*MIGRATE, "scan", "-C", root)
-    with (root / "op0.cpp").open("a") as source:
-        source.write("int edited;\n")
-    return first, cost(*MIGRATE, "scan", "-C", root, recall=True)
-
-
-def measure(root: Path, op: str, scratch: Path) -> list[tuple[str, float, float, float | None]]:
-    """Each row: what, its cost, the cost that it is compared with, and the highest ratio."""
+def warm_up(scratch: Path) -> None:
+    """Compile the tool's Python, as an installed package has, and leave the cache unused."""
     os.environ["MIGRATE_CACHE_DIR"] = str(scratch / "cache")
-    os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")  # as an installed package has
+    os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    cost(*MIGRATE, "doctor", "-C", root)
-    cost(sys.executable, "-c", "import libcst, libcst.metadata, jinja2")
+    cost(*MIGRATE, "rules")
+    cost(sys.executable, "-c", "import libcst.metadata, jinja2, migrator.engine.preparation")
+
+
+def measure_scan(root: Path, scratch: Path) -> list[Row]:
+    """A scan with an empty cache, and the next one after an edit of a source of median size."""
+    shutil.rmtree(scratch / "cache", ignore_errors=True)
+    report = scratch / "scan.json"
+    first = cost(*MIGRATE, "scan", "-C", root, "--format", "json", output=report)
+    changed = (file["path"] for file in json.loads(report.read_text())["files"])
+    sources = sorted((root / x for x in changed if language_of(x)), key=os.path.getsize)
+    if not sources:
+        sys.exit(f"no source of {root} can be ported")
+    with sources[len(sources) // 2].open("a") as source:
+        source.write("int edited;\n")
+    rescan = cost(*MIGRATE, "scan", "-C", root, recall=True)
+    return [
+        ("scan, empty cache / 1 s a source (s)", first.seconds, len(sources), 1),
+        ("scan, largest process / limit (MB)", first.megabytes, 1200, 1),
+        ("scan after one edit / limit (s)", rescan.seconds, 10, 1),
+        ("scan's JSON / sources (kB)", report.stat().st_size / 1000, len(sources), None),
+    ]
+
+
+def measure(root: Path, op: str, scratch: Path) -> list[Row]:
     baseline = plain_parse(root, op)
     port = [*MIGRATE, "op", op, "-C", root, "--diff"]
     cold = cost(*port, "--backend", "cpu,cuda")
@@ -118,11 +147,7 @@ def measure(root: Path, op: str, scratch: Path) -> list[tuple[str, float, float,
     cost(*MIGRATE, "op", "op7", "-C", projects[0], "--diff")  # fills the cache
     small, large = (cost(*MIGRATE, "all", "-C", each, "--diff") for each in projects)
     few, many = (cost(*MIGRATE, "op", "op7", "-C", each, "--diff", runs=5) for each in projects)
-    first_scan, rescan = scan_costs(generated(scratch, SCANNED))
     return [
-        ("scan, cold / 1 s a source (s)", first_scan.seconds, SCANNED, 1),
-        ("scan, cold, largest process / limit (MB)", first_scan.megabytes, 1200, 1),
-        ("scan after one edit / limit (s)", rescan.seconds, 10, 1),
         ("op, warm cache / plain parse (s)", warm.seconds, baseline, 1 / 15),
         ("op, every file edited since / plain parse (s)", edited.seconds, baseline, None),
         ("op, cold cache / plain parse (s)", cold.seconds, baseline, 2 / 3),
@@ -137,10 +162,22 @@ def measure(root: Path, op: str, scratch: Path) -> list[tuple[str, float, float,
 
 
 def main() -> int:
-    default = (str(Path(__file__).parents[1] / "ops/legacy"), "roi_align")
-    root, op = sys.argv[1:] or default
-    with tempfile.TemporaryDirectory() as scratch:
-        rows = measure(Path(root).resolve(), op, Path(scratch))
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--scan", action="store_true")
+    parser.add_argument("project", nargs="?", type=Path)
+    parser.add_argument("op", nargs="?", default="roi_align")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        scratch, rows = Path(folder), []
+        warm_up(scratch)
+        if not args.scan:
+            root = args.project or Path(__file__).parents[1] / "ops/legacy"
+            rows += measure(root.resolve(), args.op, scratch)
+        if args.scan and args.project:
+            scanned = shutil.copytree(args.project, scratch / "scanned", symlinks=True)
+        else:
+            scanned = write_project(scratch / "scanned")
+        rows += measure_scan(scanned, scratch)
     missed = 0
     for what, measured, against, limit in rows:
         ratio = measured / against
