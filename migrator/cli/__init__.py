@@ -26,7 +26,7 @@ verify found a difference; 2 bad usage, config or unreadable input"""
 
 
 def main(argv: list[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # a run keeps most of what it makes, and the default is 700
+    gc.set_threshold(100_000, 100)  # a run keeps most of what it makes; the default is 700, 10
     try:
         code = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()

@@ -49,7 +49,8 @@ class Planner:
         finishes_build = not self._request.ops and not self._project.legacy_sources
         while True:
             goals = self.goals()
-            chosen = {path for goal in goals if self._is_portable(goal) for path in goal}
+            distinct = set(map(frozenset, goals))  # the ops of one module all have the same goal
+            chosen = {path for goal in distinct if self._is_portable(goal) for path in goal}
             draft = self._draft(chosen) if chosen or finishes_build else None
             holds = draft is None or self._holds(draft, chosen)
             if holds and not self._finds_deeper_blockers(goals, chosen):
@@ -76,7 +77,7 @@ class Planner:
         late += self._rechecker.check(draft.workspace, sources, clean).blockers
         return survey.block((path, finding) for path, finding in late if path in blocked)
 
-    def _is_portable(self, goal: set[str]) -> bool:
+    def _is_portable(self, goal: Collection[str]) -> bool:
         blockers = [finding for path in goal for finding in self.survey.blockers(path)]
         if self._request.partial:
             return all(finding.rule != "parse" for finding in blockers)

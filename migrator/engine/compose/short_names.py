@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from migrator.cpp.lex.source import Source, lex, lex_directives
@@ -47,6 +47,9 @@ class _Block(NamedTuple):
 class _File:
     def __init__(self, text: str) -> None:
         self.text, self.code = text, bare_code(text)
+        # These are asked for each use of a name, and by each source that includes the file.
+        self.declarations = cache(self._declarations)
+        self.declares_another = cache(self._declares_another)
 
     @property
     def source(self) -> Source:
@@ -62,7 +65,7 @@ class _File:
     def is_unconditional(self, offset: int) -> bool:
         return all(map(self.source.is_guard, self.source.branches_at(offset)))
 
-    def declarations(self, name: str) -> list[re.Match[str]]:
+    def _declarations(self, name: str) -> list[re.Match[str]]:
         """Those that give the type its own short name."""
         word = _word(name)
         if name not in self.code:
@@ -70,12 +73,15 @@ class _File:
         forms = rf"using\s+(?:{word}\s*=\s*)?(?:::)?{name}|typedef\s+(?:::)?{name}\s+{word}"
         return list(re.finditer(rf"\b(?:{forms})\s*;", self.code))
 
-    def declares_another(self, name: str) -> bool:
+    def _declares_another(self, name: str) -> bool:
         """Whether something else has the type's short name."""
         code = self.code
         for found in self.declarations(name):
             code = code.replace(found[0], "")
         return declares(code, _word(name))
+
+
+_file_of = lru_cache(maxsize=512)(_File)
 
 
 @lru_cache(maxsize=16)
@@ -127,7 +133,7 @@ class _Context:
     def __init__(self, port: Port, path: str, readers: Collection[str]) -> None:
         project, workspace = port.project, port.workspace
         reached = {x for source in readers for x in project.includes.closure(workspace, source)}
-        files = {x: _File(workspace.read(x)) for x in reached if not port.support.is_one(x)}
+        files = {x: _file_of(workspace.read(x)) for x in reached if not port.support.is_one(x)}
         self.file, self._files = files[path], list(files.values())
         analyses = (port.analyses[source] for source in readers if source in port.analyses)
         self._libraries = {header for analysis in analyses for header in analysis.library_headers}

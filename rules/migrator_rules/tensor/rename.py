@@ -18,7 +18,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from migrator.api import Edit, Finding, Name, Span, Unit, fix, on_name, remove, replace
 from migrator_rules.tables import table
@@ -80,16 +80,21 @@ def respell(name: Name, count: int, new: str, unit: Unit) -> Edit | None:
     return replace(name.prefix(count), word) if word.islower() else None
 
 
+@lru_cache(maxsize=1024)
+def _using_offsets(text: str, word: str) -> list[tuple[int, int]]:
+    declaration = rf"\busing\s+(::)?(at|c10|torch)::(\w+::)*{word}\s*;"
+    return [found.span() for found in re.finditer(declaration, text)]
+
+
 def _is_imported(word: str, place: Span, unit: Unit) -> bool:
     """Whether a using-declaration of a header, or an earlier one around the place, names it."""
-    declaration = re.compile(rf"\busing\s+(::)?(at|c10|torch)::(\w+::)*{word}\s*;")
     headers = set(unit.files) - {unit.path, place.path}
-    if any(declaration.search(unit.source(path).text) for path in headers):
+    if any(_using_offsets(unit.source(path).text, word) for path in headers):
         return True
     source = unit.source(place.path)
     run, use = source.code, source.code.index_at(place.start)
-    for found in declaration.finditer(source.text, 0, place.start):
-        start = run.index_at(found.start())
+    earlier = (x for x, end in _using_offsets(source.text, word) if end <= place.start)
+    for start in map(run.index_at, earlier):
         if all(run.partner.get(at, at) >= start for at in range(start, use) if run.text(at) == "}"):
             return True
     return False
