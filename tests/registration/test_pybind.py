@@ -1,5 +1,6 @@
 """A ported pybind11 project, installed from its wheel, as its Python sees it."""
 
+import array
 import copy
 import importlib
 import inspect
@@ -8,10 +9,12 @@ import re
 import shutil
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from migrator.core.request import Request
 from migrator.model.project import Project
@@ -128,6 +131,39 @@ def test_a_function_acts_as_a_builtin(bound):
     assert Holder().mix(0) == 2**64 - 1
     for function in (bound.mix, bound.shift, bound.debug.fold):
         assert copy.deepcopy(function) is pickle.loads(pickle.dumps(function)) is function
+
+
+def test_no_torch_function_sees_a_call(bound):
+    class Refusing(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, *arguments, **keywords):
+            raise AssertionError("pybind11 did not call this")
+
+    x = torch.ones(2).as_subclass(Refusing)
+    for result in (bound._C.raw_copy(x), bound.both(x)[0], bound.plus_one(x, 0)):
+        assert type(result) is torch.Tensor
+
+
+def test_a_trace_records_a_raw_kernel_as_its_op(bound):
+    traced = make_fx(lambda x: bound._C.raw_copy(x), tracing_mode="fake")(torch.ones(2))
+    assert traced(torch.arange(2.0)).tolist() == [0, 1]
+    with pytest.raises(TypeError):
+        bound._C.raw_copy("text")
+
+
+def test_only_a_guard_releases_the_gil(bound):
+    def answer(flags):
+        while not flags[0]:
+            pass
+        flags[1] = 1
+
+    # With the GIL no answer can come, so that call need not wait long.
+    calls = [(bound._C.waits_with_gil, 20, False), (bound._C.waits_without_gil, 60_000, True)]
+    for wait, milliseconds, is_answered in calls:
+        flags = array.array("i", [0, 0])
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(answer, flags)
+            assert wait(torch.frombuffer(flags, dtype=torch.int32), milliseconds) is is_answered
 
 
 def test_types_that_a_schema_lacks(bound):

@@ -26,7 +26,6 @@ RESERVED_NAMES = frozenset(
     }
     | {"_from_parts", "_overloaded", "_signed", "_submodule", "_to_parts", "_value_of"}
     | {
-        "_has_torch_function",
         "_is_dynamo_compiling",
         "_is_module",
         "_kernel",

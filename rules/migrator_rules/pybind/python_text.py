@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 import inspect
+import json
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from migrator.api import as_bytes, readable
@@ -42,7 +43,8 @@ def bindings_text(module: PythonModule, tracing: Tracing) -> str:
     )
     exported = [n for enum in module.enums.values() if enum.is_exported for n, _ in enum.values]
     names = [name for name in (*module.by_name, *exported) if "." not in name]
-    functions = [member for member in module.members if isinstance(member, Function)]
+    functions = (member for member in module.members if isinstance(member, Function))
+    without_gil = sorted({function.op for function in functions if function.releases_gil})
     template = Template(_TEMPLATE.read_text("utf-8"), trim_blocks=True, undefined=StrictUndefined)
     text = template.render(
         title=module.name or module.blocks[0].place.span.path,
@@ -51,25 +53,9 @@ def bindings_text(module: PythonModule, tracing: Tracing) -> str:
         uses={node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)},
         exports=_listed("__all__ = [", [f'"{name}"' for name in names], "]", 0),
         has_optional=writer.has_optional,
-        without_gil=_ops_of(function for function in functions if function.releases_gil),
-        with_tensor_lists=_ops_of(
-            function
-            for function in functions
-            if function.op in tracing.fakes and _takes_tensor_list(function)
-        ),
+        without_gil=json.dumps(without_gil) if without_gil else "",
     )
     return as_bytes(text)
-
-
-def _ops_of(functions: Iterable[Function]) -> str:
-    """Their ops' names as a Python set, or nothing if there are none."""
-    names = sorted({f'"{function.op}"' for function in functions})
-    return "{" + ", ".join(names) + "}" if names else ""
-
-
-def _takes_tensor_list(function: Function) -> bool:
-    kinds = ({item.kind for item in p.crossing.walk()} for p in function.parameters)
-    return any({"list", "tensor"} <= used for used in kinds)
 
 
 def _joined(blocks: Sequence[str]) -> str:
