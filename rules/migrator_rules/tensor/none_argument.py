@@ -15,6 +15,7 @@ After:
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from migrator.api import (
@@ -54,7 +55,7 @@ def see_query(call: Call, unit: Unit) -> Iterator[Fact]:
     parameter = tensor.bare.declaration if tensor.bare.kind == "DECL_REF_EXPR" else None
     if not function or not call.anchor or not parameter or parameter not in function.params:
         return
-    if _is_checked(call.node) or _is_always_used(parameter, function):
+    if _is_always_used(parameter, function) or _is_checked(call.node):
         return  # None failed before too
     if not may_be_undefined(tensor, unit):
         yield Fact(AskedParameter(function_key(function), call.anchor), call.anchor)
@@ -63,15 +64,17 @@ def see_query(call: Call, unit: Unit) -> Iterator[Fact]:
 @on_project(Phase.CHECK)
 def none_argument(port: Port) -> Iterator[Finding]:
     """pybind11 refused None, and so does its port."""
-    for asked in sorted(set(port.facts(AskedParameter))):
-        if any(op.kind in ("def", "impl") for op in port.ops_reaching(asked.function)):
-            yield change(asked.place, _TEXT)
+    facts = sorted(set(port.facts(AskedParameter)))
+    for function, asked in groupby(facts, key=lambda fact: fact.function):
+        if any(op.kind in ("def", "impl") for op in port.ops_reaching(function)):
+            yield from (change(fact.place, _TEXT) for fact in asked)
 
 
 def _is_checked(query: Node) -> bool:
+    """Whether it is in a check, a check's message, or a choice whose last branch fails."""
     statement = enclosing_statement(query)
-    last_branch = statement.children[-1].walk() if statement.kind == "IF_STMT" else ()
-    return any(node.name in FAILED_CHECKS for node in last_branch)
+    last = statement.children[-1] if statement.kind == "IF_STMT" else statement
+    return any(node.name in FAILED_CHECKS for node in last.walk())
 
 
 def _is_always_used(parameter: Node, function: Node) -> bool:
