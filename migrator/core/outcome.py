@@ -73,6 +73,7 @@ class OpStatus:
     held_by: tuple[Holder, ...] = ()  # the blocked code that it must move with, but does not use
     is_held_back: bool = False  # it is blocked, but only by `held_by`
     keys: tuple[str, ...] = ()  # the dispatch keys of its kernels; "" is a catch-all
+    is_class: bool = False  # it is no op, but a bound class with its methods
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,9 @@ class Summary:
 
     def _statuses(self, op: Op) -> Iterator[OpStatus]:
         wanted = (*self._graph.backends, *self._graph.backends_apart, "any")
-        return (self._status(op, backend) for backend in op.backends if backend in wanted)
+        is_class = any(registration.kind == "class" for registration in op.registrations)
+        for backend in (backend for backend in op.backends if backend in wanted):
+            yield dataclasses.replace(self._status(op, backend), is_class=is_class)
 
     def _status(self, op: Op, backend: str) -> OpStatus:
         graph, keys = self._graph, op.keys(backend)

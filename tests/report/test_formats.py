@@ -7,6 +7,8 @@ import jsonschema
 import pytest
 
 from migrator.core.errors import MigrateError
+from migrator.core.outcome import ModuleForm
+from migrator.core.release import Release
 from migrator.output.report import evidence, render
 from tests.report.samples import MARKUP, OUTCOME, VERIFICATION, WITH_MARKUP
 
@@ -54,6 +56,20 @@ def test_a_scan_ranks_blockers_by_the_ops_that_they_hold_up():
     ]
     assert text.index("holds up 2 ops") < text.index("holds up 1 op:")
     assert text.endswith("4 ops: 0 ported, 1 automatic, 3 blocked.\n")
+
+
+def test_a_scan_counts_classes_apart_from_ops():
+    ops = tuple(replace(status, is_class=status.op == "fx::blur") for status in OUTCOME.ops)
+    text = render(replace(OUTCOME, ops=ops), "text", view="scan", written=False)
+    assert text.endswith("3 ops and 1 class: 0 ported, 1 automatic, 3 blocked.\n")
+
+
+def test_modules_that_fare_alike_share_one_line():
+    forms = {"a": "ops", "b": "pybind", "c": "ops"}
+    modules = tuple(ModuleForm(name, form, "why", Release(2, 14)) for name, form in forms.items())
+    text = port(replace(OUTCOME, modules=modules), "text")
+    assert "- Each of a, c becomes ops: why." in text
+    assert "- b stays a pybind11 module: why." in text
 
 
 def test_source_text_cannot_drive_the_terminal():

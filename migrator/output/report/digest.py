@@ -137,6 +137,17 @@ def describe_holder(holder: Holder) -> str:
     return f"{where} ({some(holder.ops, _OPS_SHOWN)})" if holder.ops else where
 
 
+def describe_modules(outcome: Outcome) -> list[str]:
+    """Modules that fare alike share one description."""
+    alike: dict[ModuleForm, list[str]] = defaultdict(list)
+    for module in outcome.modules:
+        alike[replace(module, module="")].append(module.module)
+    return [
+        describe_module(replace(form, module="Each of " * (len(names) > 1) + ", ".join(names)))
+        for form, names in alike.items()
+    ]
+
+
 def describe_module(module: ModuleForm) -> str:
     form = "becomes ops" if module.form == "ops" else "stays a pybind11 module"
     wheel = "it does not tie the wheel to one Python (abi3)"

@@ -49,7 +49,7 @@ def scan(outcome: Outcome) -> str:
             _held_back(outcome),
             section("Python modules", _modules(outcome)),
             section("Torch floor", _floors(outcome)),
-            [_scan_total(rows.values(), len(held))],
+            [_scan_total(rows.values(), len(held), len({x.op for x in outcome.ops if x.is_class}))],
         ]
     )
 
@@ -59,9 +59,7 @@ def _cell(state: State | None, is_held_back: bool) -> str:
 
 
 def _modules(outcome: Outcome) -> list[str]:
-    return [
-        line for module in outcome.modules for line in wrap(digest.describe_module(module), "- ")
-    ]
+    return [line for text in digest.describe_modules(outcome) for line in wrap(text, "- ")]
 
 
 def _spaced(line: str) -> str:
@@ -136,7 +134,7 @@ def _port_total(outcome: Outcome, written: bool) -> str:
     return f"{total}; {count(left, 'finding')} left for a person." if left else f"{total}."
 
 
-def _scan_total(rows: Iterable[dict[str, State]], held_back: int) -> str:
+def _scan_total(rows: Iterable[dict[str, State]], held_back: int, classes: int) -> str:
     """An op counts under the least advanced of its backends."""
     order = list(State)
     states = Counter(max(row.values(), key=order.index) for row in rows)
@@ -144,4 +142,7 @@ def _scan_total(rows: Iterable[dict[str, State]], held_back: int) -> str:
         return "No ops found."
     parts = ", ".join(f"{states[state]} {state}" for state in order)
     held = f" ({held_back} of them only held back)" if held_back else ""
-    return f"{count(states.total(), 'op')}: {parts}{held}."
+    total = count(states.total() - classes, "op")
+    if classes:
+        total += f" and {classes} {'class' if classes == 1 else 'classes'}"
+    return f"{total}: {parts}{held}."

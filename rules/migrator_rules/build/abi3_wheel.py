@@ -92,7 +92,7 @@ def _ties_to_one_python(port: Port, libraries: list[Extension]) -> Iterator[str]
         yield f"{script} has a `bdist_wheel` command of its own, which may name the wheel"
     for path in (path for library in libraries for path in compiled_sources(library)):
         if path in port.keeps_pybind:
-            yield f"{path} keeps its pybind11 module"
+            yield "it has a module that keeps pybind11"
         headers = includes.external(workspace, path)
         yield from (
             f"{path} includes <{name}>" for name in sorted(headers) if _BINDINGS.match(name)
