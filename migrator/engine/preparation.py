@@ -10,7 +10,7 @@ import dataclasses
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from migrator.core.finding import Finding
-from migrator.core.outcome import Level, OpStatus, Outcome, State
+from migrator.core.outcome import Level, Message, OpStatus, Outcome, State
 from migrator.core.workspace import Workspace
 from migrator.cpp.parse.workers import Workers
 from migrator.engine import registry
@@ -88,13 +88,27 @@ class _Preparation:
         chosen, known = {op.name for op in self._ops}, {op.name for op in project.ops}
         ops = [op for op in survey.project.ops if op.name in chosen or op.name not in known]
         outcome = plan_with_split(survey, ops, sources.intersection(survey.project.sources))
-        outcome = told_before(outcome, workspace)
+        outcome = told_before(_with_own_faults(outcome, workspace, sources), workspace)
         statuses = list(outcome.ops)
         for op in self._ops:
             if not any(status.op == op.name for status in statuses):
                 statuses += _statuses_of_lifted(op, goals[op.name], statuses)
         messages = [*outcome.messages, *(message_of(x, project) for x in findings)]
         return dataclasses.replace(outcome, messages=in_order(messages), ops=tuple(statuses))
+
+
+def _with_own_faults(outcome: Outcome, workspace: Workspace, parsed: set[str]) -> Outcome:
+    """A source that parsed until it was prepared has no error for the user to fix."""
+
+    def blamed(message: Message) -> Message:
+        if message.rule != "parse" or message.path not in parsed.union(workspace.edited):
+            return message
+        text = f"once its autograd, autocast or Meta kernels have moved to Python, {message.text}"
+        advice = "This is a fault of migrate's. Move those kernels to Python by hand."
+        return dataclasses.replace(message, text=text, advice=advice)
+
+    ops = (dataclasses.replace(x, blockers=tuple(map(blamed, x.blockers))) for x in outcome.ops)
+    return dataclasses.replace(outcome, messages=(*map(blamed, outcome.messages),), ops=(*ops,))
 
 
 def _statuses_of_lifted(op: Op, goal: set[str], others: Sequence[OpStatus]) -> list[OpStatus]:

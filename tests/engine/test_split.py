@@ -165,3 +165,43 @@ def test_without_the_flag_the_summary_says_what_it_would_free(tmp_path):
     assert "--split would free up to 1 op." in report.render(
         outcome, "text", view="port", written=True
     )
+
+
+QUANTIZED = """
+    #include <ATen/ATen.h>
+    #include <torch/library.h>
+
+    static at::Tensor twice(const at::Tensor& x) {
+      return x.int_repr() * x.q_scale() * (x.storage().use_count() > 0) * 2;
+    }
+
+    TORCH_LIBRARY_IMPL(halves, QuantizedCPU, m) { m.impl("twice", &twice); }
+"""
+PLAIN = """
+    #include <ATen/ATen.h>
+    #include <torch/library.h>
+
+    static at::Tensor twice(const at::Tensor& x) { return x + x; }
+
+    TORCH_LIBRARY(halves, m) { m.def("twice(Tensor x) -> Tensor"); }
+    TORCH_LIBRARY_IMPL(halves, CPU, m) { m.impl("twice", &twice); }
+"""
+
+
+def test_a_quantized_kernel_leaves_the_library_without_its_op(tmp_path):
+    files = {"setup.py": SETUP, "csrc/ops.cpp": PLAIN, "csrc/owners.cpp": QUANTIZED}
+    root = harness.make_project(tmp_path, files | {"pkg/__init__.py": LOADS})
+    outcome = harness.port(root, split=True)
+    assert {x.backend: x.state for x in outcome.ops} == {"cpu": "automatic", "quantized": "blocked"}
+    assert 'CppExtension("pkg._C", ["csrc/ops.cpp"]' in (root / "setup.py").read_text()
+    assert harness.port(root, split=True).changes == ()
+
+    assert harness.unstable_symbols(build(root, "_C", ["ops.cpp"])) == []
+    code = (
+        "import pkg, torch\n"
+        "print(pkg.ops.twice(torch.ones(1)))\n"
+        "try: pkg.ops.twice(torch.quantize_per_tensor(torch.ones(1), 0.5, 0, torch.quint8))\n"
+        "except RuntimeError as error: print(error)"
+    )
+    plain, quantized = harness.run([sys.executable, "-c", code], cwd=root).splitlines()
+    assert plain == "tensor([2.])" and quantized.startswith("halves::twice needs pkg._C_legacy")

@@ -36,14 +36,14 @@ TORCH_LIBRARY_FRAGMENT(demo, m) {{
   m.def("{name}", [](at::Tensor x) {{ return F_{name}::apply(std::nullopt, x); }});
 }}
 """
+# Statements that neither Python nor an op can run.
 UNLIFTABLE = {
-    "pointer": ("g.data_ptr<float>()[0] = 1;", "the operator `[]`"),
-    "global": ("g = g * calls;", "`calls`"),
-    "built": ("g = g * LANES;", "the build decides"),
-    "unordered": ("g = at::mul(g.add_(1), g.sin());", "no fixed order"),
-    "output": ("refill(g);", "output parameter"),
-    "shifted": ("if (ctx->needs_input_grad(1)) g = -g;", "optional input"),
-    "aliased": ("auto& same = g; same = g * 2;", "the reference `same`"),
+    "pointer": ('ctx->saved_data["first"] = g.data_ptr<float>()[0];', "the operator `[]`"),
+    "global": ("if (calls) ctx->set_materialize_grads(false);", "`calls`"),
+    "built": ('ctx->saved_data["lanes"] = LANES;', "the build decides"),
+    "computed_name": ("g = g * ctx->saved_data[std::to_string(2)].toInt();", "no plain string"),
+    "whole_list": ("for (auto& each : grads) each.data_ptr<float>()[0] = 1;", "the operator `[]`"),
+    "borrowed": ("float one = 1; g = at::from_blob(&one, {1});", "the operator `&`"),
 }
 
 
@@ -63,10 +63,10 @@ def test_each_function_has_one_finding_at_the_statement_that_stops_it(tmp_path):
 
 
 def test_partial_writes_a_draft_with_the_statement_marked(tmp_path):
-    outcome = harness.port(harness.make_project(tmp_path, functions(["global"])), partial=True)
+    outcome = harness.port(harness.make_project(tmp_path, functions(["built"])), partial=True)
     draft = (tmp_path / "pkg/_registrations.py").read_text()
     compile(draft, "draft", "exec")
-    assert "#   g = g * calls\n        raise NotImplementedError(" in draft
+    assert "= LANES\n        raise NotImplementedError(" in draft
     assert "autograd::" not in (tmp_path / "ops.cpp").read_text()
     assert [blocker.rule for blocker in outcome.blockers] == ["lift-to-python"]
 

@@ -17,6 +17,7 @@ from migrator.build.info import Extension
 from migrator.core.errors import CannotPort
 from migrator.core.workspace import Workspace, as_bytes
 from migrator.engine.split.files import SUFFIX
+from migrator.model.ops import QUANTIZED, backend_of
 from migrator.model.project import Project
 from migrator.model.registrations import Registration
 from migrator.python.editing import PythonFile
@@ -27,6 +28,7 @@ class _MissingOp(NamedTuple):
     name: str  # with its overload name
     is_defined_here: bool  # False if the stable library keeps the definition
     schema: str  # "" if torch infers it
+    keys: tuple[str, ...]  # the dispatch keys whose calls fail
 
 
 def fallback_module(library: Extension) -> str:
@@ -67,7 +69,9 @@ def _missing_ops(project: Project, moved: Sequence[Registration]) -> Iterator[_M
         by_overload.setdefault((each.op.partition("::")[0], name), []).append(each)
     for (namespace, name), found in by_overload.items():
         schemas = [each.schema for each in found if each.kind == "def"]
-        yield _MissingOp(namespace, name, bool(schemas), "".join(schemas[:1]))
+        is_quantized = all(backend_of(each) == QUANTIZED for each in found)
+        keys = tuple(x.key for x in found) if is_quantized else ("CompositeExplicitAutograd",)
+        yield _MissingOp(namespace, name, bool(schemas), "".join(schemas[:1]), keys)
 
 
 def _import_with_package(workspace: Workspace, library: Extension, module: str) -> None:

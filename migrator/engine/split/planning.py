@@ -17,17 +17,20 @@ from migrator.engine.split.files import SUFFIX
 from migrator.engine.split.library import split_library
 from migrator.engine.summary import in_order, message_of
 from migrator.engine.survey import Survey
-from migrator.model.ops import Op
+from migrator.model.ops import QUANTIZED, Op
 
 
 def plan_with_split(survey: Survey, ops: Sequence[Op], sources: Collection[str] = ()) -> Outcome:
     planner, project = Planner(survey, ops, sources), survey.project
     outcome = planner.run()
-    held = {status.op for status in outcome.ops if status.is_held_back}
-    if not held or not project.request.split or project.request.partial:
+    if not project.request.split or project.request.partial:
         return outcome
+    held = {status.op for status in outcome.ops if status.is_held_back}
     goals = zip(ops, planner.goals(), strict=False)
     blocked = {path for op, goal in goals if op.name in held for path in goal}
+    blocked |= set() if project.request.ops else _blocked_among_stable(survey, outcome)
+    if not blocked:
+        return outcome
     workspace, legacy, findings = _split_libraries(survey, blocked)
     if legacy:
         try:
@@ -36,6 +39,23 @@ def plan_with_split(survey: Survey, ops: Sequence[Op], sources: Collection[str] 
             findings = [_refused(error, min(blocked))]
     messages = (message_of(dataclasses.replace(x, rule="split"), project) for x in findings)
     return dataclasses.replace(outcome, messages=in_order([*outcome.messages, *messages]))
+
+
+def _blocked_among_stable(survey: Survey, outcome: Outcome) -> set[str]:
+    """Blocked sources that hold no op back, but would keep a library of ported ops unstable."""
+    build = survey.project.build
+    # Metal code that waits for a newer torch is no reason to change the build.
+    waiting = set(survey.graph.backends_apart) - {QUANTIZED}
+    statuses = [status for status in outcome.ops if status.backend not in waiting]
+    blocked = {x for status in statuses if status.state is State.BLOCKED for x in status.files}
+    ported = {x for status in statuses if status.state is not State.BLOCKED for x in status.files}
+    names = {library.name for library in build.extensions}
+    return {
+        path
+        for path in survey.graph.legacy(blocked)
+        if (library := build.extension_of(path)) and library.name + SUFFIX not in names
+        if not library.name.endswith(SUFFIX) and not library.sources.isdisjoint(ported)
+    }
 
 
 def _split_libraries(
@@ -78,11 +98,12 @@ def _plan_both_halves(
     for path in set(legacy) - set(halves.analyses):
         raise CannotPort(halves.findings[path][0].text, "Move the blocked code by hand.")
     staying = [x for x in unsplit.ops if x.state is State.BLOCKED and not x.is_held_back]
-    names = {op.name for op in ops} - {status.op for status in staying}
+    apart = survey.graph.backends_apart
+    names = {op.name for op in ops} - {x.op for x in staying if x.backend not in apart}
     outcome = Planner(halves, [op for op in halves.project.ops if op.name in names]).run()
     freed = [status for status in outcome.ops if status.state is not State.BLOCKED]
     was_held = {status.op for status in unsplit.ops if status.is_held_back}
-    if was_held.isdisjoint(status.op for status in freed):
+    if was_held and was_held.isdisjoint(status.op for status in freed):
         causes = (blocker.text for status in outcome.ops for blocker in status.blockers)
         raise CannotPort(f"the rest would stay blocked, as {next(causes)}", "Mend that first.")
     outcome = told_before(outcome, workspace)

@@ -10,6 +10,7 @@ from migrator.core.span import Span
 from migrator.engine.holders import Holders
 from migrator.engine.split.blocks import blocks_in
 from migrator.engine.survey import Survey
+from migrator.model.ops import QUANTIZED, Op, backend_of
 from migrator.model.registrations import Registration
 from migrator.model.symbols import Symbol
 
@@ -29,7 +30,8 @@ def choose_sides(survey: Survey, sources: Collection[str], blocked: Collection[s
     project, graph, holders = survey.project, survey.graph.symbols, Holders(survey)
     places = tuple({finding.span for path in blocked for finding in survey.blockers(path)})
     ops = {op.name: op for path in sources for op in survey.graph.kernels_in[path]}.values()
-    leaving = [op for op in ops if any(holders.is_own(op, place) for place in places)]
+    parts = (part for op in ops for part in _parts_of(op))
+    leaving = [part for part in parts if any(holders.is_own(part, place) for place in places)]
     files = {file for path in sources for file in graph.sources[path].files}
     moved = tuple(
         registration
@@ -52,6 +54,13 @@ def choose_sides(survey: Survey, sources: Collection[str], blocked: Collection[s
     sides = Sides(moved, _outside(binders, legacy), _outside(binders, stable), places)
     _refuse_shared_state(sides)
     return sides
+
+
+def _parts_of(op: Op) -> list[Op]:
+    """The kernels for quantized tensors leave without the op's others."""
+    quantized = tuple(x for x in op.registrations if backend_of(x) == QUANTIZED)
+    others = tuple(x for x in op.registrations if x not in quantized)
+    return [Op(op.name, others), Op(f"{op.name} ({QUANTIZED})", quantized)] if quantized else [op]
 
 
 def _outside(binders: Sequence[Span], symbols: Iterable[Symbol]) -> frozenset[Symbol]:

@@ -19,6 +19,7 @@ _EXCEPTIONS = {
     "std::runtime_error": "RuntimeError",
     "std::logic_error": "RuntimeError",
 }
+PYTHON_CLASSES = frozenset(_EXCEPTIONS.values())
 _FAILURES = ("c10::detail::torchCheckFail", "c10::detail::torchInternalAssertFail")
 _MESSAGE_AFTER = 3  # the failure functions take the function, the file and the line first
 _WITHOUT_EFFECT = re.compile(r"c10::detail::(deprecated_\w+|LogAPIUsageFakeReturn)")
@@ -32,7 +33,7 @@ def thrown(reader: ExpressionReader, node: Node, span: Span) -> code.Statement:
     if made is None:
         return code.Raise(span, "", ())
     message = _message(reader.expression(made.args[-1]))
-    return code.Raise(span, _EXCEPTIONS.get(made.type.name, ""), message)
+    return code.Raise(span, _EXCEPTIONS.get(made.type.name, made.type.name), message)
 
 
 def has_no_effect(value: code.Expression) -> bool:
@@ -55,6 +56,14 @@ def evaluated(span: Span, value: code.Expression) -> Iterator[code.Statement]:
             yield from evaluated(span, operand)
     elif not has_no_effect(value):
         yield code.Evaluate(span, value)
+
+
+def warning_message(warn: code.Invoke) -> tuple[code.Expression, ...]:
+    """What a `TORCH_WARN` prints; nothing for another kind of warning."""
+    parts = list(warn.walk())
+    is_plain = any(isinstance(x, code.Expression) and "UserWarning" in x.type.name for x in parts)
+    texts = (x for x in parts if isinstance(x, code.Invoke) and x.qualified == "c10::str")
+    return next(map(_message, texts), ()) if is_plain else ()
 
 
 def _message(value: code.Expression) -> tuple[code.Expression, ...]:

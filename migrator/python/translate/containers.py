@@ -55,6 +55,7 @@ _METHODS = {
     ("int", "min", 1): "torch.sym_min(A, B)",
     ("int", "max", 1): "torch.sym_max(A, B)",
 }
+_TUPLE_ITEMS = {"operator->": "A", "elements": "A", "operator[]": "A[B]", "at": "A[B]"}
 _UNBOXING = re.compile(r"to([A-Z]\w*)?")
 _SAME_VALUE = ("c10::fromIntArrayRefSlow", "c10::asIntArrayRefUnchecked", "c10::asIntArrayRefSlow")
 
@@ -66,6 +67,8 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
     kind = receiver.type.kind
     if kind == "list" and call.name in ("at", "get") and len(arguments) == 1:
         return item(printer, receiver, arguments[0])
+    if "ivalue::Tuple" in receiver.type.name and call.name in _TUPLE_ITEMS:
+        return filled(_TUPLE_ITEMS[call.name], *printer.values(call.operands))
     if kind == "any" and _UNBOXING.fullmatch(call.name):
         is_narrowed = call.type.is_number and call.type.kind != "bool" and call.type.bits < 64
         boxed = code.Convert(call.type._replace(bits=64, name=""), receiver)
@@ -76,7 +79,10 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
         return printer.value(code.Convert(call.type, wide))
     if kind == "optional" and call.name == "value_or":
         fallback = printer.value(code.Convert(call.type, arguments[0]))
-        return filled("B if A is None else A", printer.value(receiver), fallback)
+        is_same = isinstance(fallback, ast.Constant) and fallback.value is None
+        return filled(
+            "A" if is_same else "B if A is None else A", printer.value(receiver), fallback
+        )
     if kind == "list" and call.name == "emplace_back" and len(arguments) < 2:
         element = receiver.type.items[0]
         made = code.Convert(element, arguments[0]) if arguments else code.Construct(element, ())
@@ -97,6 +103,8 @@ def _function(printer: Printer, call: code.Invoke) -> ast.expr | None:
         return ast.Call(ast.Name("range"), printer.values(arguments), [])
     if call.qualified == "c10::multiply_integers" and len(arguments) == 1:
         return filled("math.prod(A)", printer.value(arguments[0]))
+    if call.qualified == "std::operator+" and all(x.type.kind == "string" for x in arguments):
+        return filled("A + B", *printer.values(arguments))
     if call.qualified == "std::to_string" and arguments[0].type.kind == "int":
         return filled("str(A)", printer.value(arguments[0]))
     return None

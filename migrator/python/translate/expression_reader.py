@@ -219,8 +219,8 @@ class ExpressionReader(ABC):
         target = callee if callee.in_project else target
         if target:
             self.callees.append((target, self.in_dispatch))
-        if callee.in_project:
-            defaults = (parameter.initializer for parameter in parameters[len(arguments) :])
+            takes = target.params[1:] if call.qualified == APPLY else parameters
+            defaults = (parameter.initializer for parameter in takes[len(arguments) :])
             arguments += tuple(self.expression(value) for value in defaults if value)
         path, offset = tree.expanded(tree.location(call.node.cursor))
         return code.Invoke(

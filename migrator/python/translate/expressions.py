@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from migrator.core.errors import CannotPort
-from migrator.python.translate import code, containers, numbers, tensors
+from migrator.python.translate import code, containers, frontend, numbers, tensors
 from migrator.python.translate.effects import is_in_place, root_of
 from migrator.python.translate.helpers import HELPERS
 from migrator.python.translate.syntax import constant, filled, negated, parsed, python_name, text
@@ -71,7 +71,7 @@ class Printer:
                 return filled(f"A[{int(value.name == 'second')}]", self.value(owner))
             case code.Invoke():
                 _refuse_open_order(value)
-                for translate in (numbers.math_call, containers.call, tensors.call):
+                for translate in (numbers.math_call, containers.call, frontend.call, tensors.call):
                     if not value.target and (found := translate(self, value)):
                         return found
                 raise CannotPort(f"the call of `{value.qualified}`")
@@ -113,7 +113,11 @@ class Printer:
         if operator == "!":
             return self.opposite(operands[0])
         if operator == "?":
-            return filled("B if A else C", *self.values(operands))
+            match values := self.values(operands):
+                case [ast.Compare(optional, [ast.IsNot()]), given, ast.Constant(None)]:
+                    if text(optional) == text(given):
+                        return given
+            return filled("B if A else C", *values)
         if operator in ("&&", "||"):
             kind = ast.And if operator == "&&" else ast.Or
             parts = self.values(operands)

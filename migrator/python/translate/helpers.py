@@ -56,6 +56,11 @@ HELPERS = {
         "torch.float32 if any(tensor.dtype == torch.float32 for tensor in eligible) else dtype",
         ("eligible = [x for x in tensors if x is not None and x.device.type == device_type]",),
     ),
+    "_needs_grad": Helper(
+        ("ctx", "index"),
+        "Whether a tensor input needs its gradient. As in C++, other inputs are not counted.",
+        "ctx.next_functions[index][0] is not None",
+    ),
     "_dtype_name": Helper(
         ("dtype",),
         "The name that C++ prints for a dtype.",

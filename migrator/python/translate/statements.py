@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from migrator.core.errors import CannotPort
 from migrator.python.translate import code, numbers, tensors
+from migrator.python.translate.checks import PYTHON_CLASSES
 from migrator.python.translate.effects import (
     assigned,
     flattened,
@@ -131,12 +132,17 @@ class BodyPrinter(Printer):
             case code.Jump(keyword=keyword):
                 yield keyword
             case code.Raise(exception=exception, message=message):
-                if not exception:
-                    raise CannotPort("an exception whose Python class depends on the caller")
-                error = called(ast.Name(exception), [message_of(self, message)])
+                error = called(
+                    ast.Name(self.exception_class(exception)), [message_of(self, message)]
+                )
                 yield from laid_out("raise ", error, "", self.room)
             case code.Unsupported(why=why):
                 raise CannotPort(why)
+
+    def exception_class(self, name: str) -> str:
+        if name not in PYTHON_CLASSES:
+            raise CannotPort("an exception whose Python class depends on the caller")
+        return name
 
     def result(self, value: code.Expression) -> ast.expr:
         return self.value(value)

@@ -102,7 +102,7 @@ def options_from(printer: Printer, value: code.Expression) -> ast.expr:
     return ast.Dict([constant(name)], [printer.value(value)])
 
 
-def _keywords(options: ast.expr) -> dict[str, ast.expr]:
+def keywords_of(options: ast.expr) -> dict[str, ast.expr]:
     if not isinstance(options, ast.Dict):
         return {"": options}
     names = (str(key.value) if isinstance(key, ast.Constant) else "" for key in options.keys)
@@ -111,7 +111,7 @@ def _keywords(options: ast.expr) -> dict[str, ast.expr]:
 
 
 def _with_option(options: ast.expr, name: str, value: ast.expr) -> ast.expr:
-    keywords = _keywords(options) | {name: value}
+    keywords = keywords_of(options) | {name: value}
     return ast.Dict([constant(key) if key else None for key in keywords], list(keywords.values()))
 
 
@@ -123,7 +123,9 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
     if kind == "options" and not call.arguments and name in _OPTION_READERS:
         key, reading = _OPTION_READERS[name]
         options = printer.value(operands[0])
-        return filled(reading, _keywords(options).get(key) or ast.Subscript(options, constant(key)))
+        return filled(
+            reading, keywords_of(options).get(key) or ast.Subscript(options, constant(key))
+        )
     if template := _METHODS.get((kind, name, len(call.arguments))):
         match operands:
             case [_, code.Expression(index)] if name == "operator[]" and index.kind == "tensor":
@@ -226,7 +228,7 @@ def _aten(printer: Printer, call: code.Invoke, name: str) -> ast.expr | None:
         value = printer.value(argument)
         is_optional = call.parameters.index(parameter) >= call.required
         if argument.type.kind == "options":
-            keywords |= _keywords(value)
+            keywords |= keywords_of(value)
         elif keyword.iskeyword(parameter) and not keywords:  # `from`
             positional.append(value)
         elif keywords or is_optional or torch_names.is_keyword_only(name, parameter, call):

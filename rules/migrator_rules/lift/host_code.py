@@ -18,6 +18,7 @@ _REGISTERS = re.compile(
 _SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "CLASS_DECL", "STRUCT_DECL")
 _FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR")
 _BLOCK_BODIES = re.compile(r"\w*TORCH_LIBRARY\w*_init_\w+|pybind11_\w+|PyInit_\w+")
+_FUNCTION_BASE = re.compile(r"torch::autograd::Function<")
 _read: WeakSet[Unit] = WeakSet()
 
 
@@ -37,6 +38,7 @@ class AutogradClass(NamedTuple):
     backward: str
     comment: tuple[str, ...]
     methods: tuple[str, ...]
+    members: tuple[tuple[str, Span], ...]  # the name and the text of each
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,9 +141,9 @@ def _is_device_code(function: Node) -> bool:
 
 
 def _autograd_class(node: Node) -> AutogradClass | None:
-    is_class = node.kind in ("CLASS_DECL", "STRUCT_DECL")
+    is_class = node.kind in ("CLASS_DECL", "STRUCT_DECL", "CLASS_TEMPLATE")
     bases = [x for x in node.children if x.kind == "CXX_BASE_SPECIFIER"] if is_class else []
-    if not any(base.type.template == "torch::autograd::Function" for base in bases):
+    if not any(_FUNCTION_BASE.match(base.type.name) for base in bases):
         return None
     methods = [child for child in node.children if child.kind == "CXX_METHOD"]
 
@@ -156,4 +158,5 @@ def _autograd_class(node: Node) -> AutogradClass | None:
         only("backward"),
         Reader(node).comment_above(),
         tuple(map(routine_id, methods)),
+        tuple((x.name, extent_of(x)) for x in node.children if x.kind.endswith(("DECL", "METHOD"))),
     )

@@ -99,10 +99,11 @@ def lift(port: Port) -> Iterator[Finding | Rewrite | Operation]:
             is_refused = True
     if is_refused or not liftings:
         return
+    for lifting in liftings.values():
+        lifting.register_private_ops()
     yield from _remove_lifted(list(liftings.values()), removal, in_python)
     scripts.save()
     for path, lifting in liftings.items():
-        lifting.register_private_ops()
         draft.write(path, lifting.translation.module.text())
         if lifting.home.library:
             yield ShipFile(port.build, lifting.home.library, path)
@@ -128,6 +129,7 @@ def _superseded(program: Program, in_python: set[str]) -> Iterator[Superseded]:
             start = project.text(registration.path).rfind("\n", 0, registration.start) + 1
             yield Superseded(Span(registration.path, start, registration.end))
             pending += [bound.routine for bound in program.bound_at(registration)]
+    pending += [identity for found in program.classes for identity in found.methods]
     for routine in (version for identity in pending for version in program.versions(identity)):
         yield Superseded(routine.span)
     for found in program.classes:
@@ -142,9 +144,11 @@ def _remove_lifted(
 ) -> Iterator[Finding]:
     translations = [lifting.translation for lifting in liftings]
     classes = {found for translation in translations for found in translation.classes}
-    for found in classes:
-        removal.definition(found.span)
     program = translations[0].program
+    for found in classes:
+        methods = (x.span for identity in found.methods for x in program.versions(identity))
+        for span in (found.span, *(x for x in methods if not found.span.covers(x))):
+            removal.definition(span)
     lifted = [routine for translation in translations for routine in translation.lifted]
     # The project's C++ API stays where it can.
     removal.unused(x for x in lifted if x.id in in_python or not _is_api(program, x.key, x.span))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from typing import NamedTuple
 
-from migrator.api import Schema
+from migrator.api import CannotPort, Schema
 from migrator.api.python import APPLY, code, effects, syntax
 from migrator_rules.lift.kernels.dispatcher import op_call, with_handles_in_place
 from migrator_rules.lift.kernels.printer import BELOW_AUTOGRAD
@@ -30,14 +30,19 @@ class Formula(NamedTuple):
     setup: str  # "" if the backward needs no context
 
 
+def takes_formula(schema: Schema | None) -> bool:
+    """Whether `register_autograd` takes the op, and passes its arguments as a Function does."""
+    if schema is None or not (schema.is_functional and schema.returns):
+        return False
+    values = (*schema.arguments, *schema.returns)
+    return not any(x.is_keyword_only or "Tensor[" in x.type for x in values)
+
+
 def formula_for(
     translation: Translation, kernel: code.Routine, name: str, schema: Schema
 ) -> Formula | None:
-    is_plain = not any(
-        x.is_keyword_only or "Tensor[" in x.type for x in (*schema.arguments, *schema.returns)
-    )
     applies = [call for call in calls_in(kernel.body) if call.qualified == APPLY]
-    if not (is_plain and schema.is_functional and schema.returns and len(applies) == 1):
+    if not takes_formula(schema) or len(applies) != 1:
         return None
     statements = list(effects.flattened(kernel.body))
     only_passes_on = all(isinstance(x, code.Declare | code.Return) for x in statements) and all(
@@ -54,11 +59,16 @@ def formula_for(
     found, original, backward = translation.methods_of(applies[0], kernel)
     forward = with_handles_in_place(original)
     setup = _setup_of(translation, forward, name, len(schema.returns))
-    if setup is None:
+    if setup is None or original.directives:
         return None
     stem, setup_name = f"_{schema.name.lstrip('_')}", ""
     if any(isinstance(x, code.Variable) and x.type.kind == "context" for x in setup.body.walk()):
-        body = _unpacked_inputs(setup, translation.module.width) + translation.body(setup, forward)
+        try:
+            with translation.attempt():
+                body = translation.body(setup, forward, whole=True)
+        except CannotPort:
+            return None
+        body[:0] = _unpacked_inputs(setup, translation.module.width)
         setup_name = translation.define(
             f"{stem}_setup_context", _SETUP_PARAMETERS, body, forward.comment
         )
@@ -154,13 +164,21 @@ def _setup_of(
     if not _returns_whole(forward, call, count):
         return None
     translation.lifted += found.through
+    is_named = isinstance(holder, code.Declare) and holder.value is call and not holder.targets[1:]
+    result = holder.targets[0] if is_named and isinstance(holder, code.Declare) else None
+    if "output" in forward.body.variables - ({result.name} if result else set()):
+        return None
 
     def rewritten(piece: code.Code) -> code.Code:
         match piece:
+            case code.Declare() | code.Variable() if result and result in (
+                piece,
+                *getattr(piece, "targets", ()),
+            ):
+                is_use = isinstance(piece, code.Variable)
+                return code.Verbatim(call.type, "output") if is_use else code.Block(holder.span, ())
             case _ if piece is call:
                 return code.Verbatim(call.type, "output")
-            case code.Declare(targets=(code.Variable(name="output"),)) if piece.value is call:
-                return code.Block(piece.span, ())
             case code.Declare(targets=(guard,)) if guard.type.name in BELOW_AUTOGRAD:
                 return code.Block(piece.span, ())
             case code.Return():

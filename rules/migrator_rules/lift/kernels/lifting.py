@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrator.api import CannotPort, Finding, Registration, Span, change, fix, lex
+from migrator.api import CannotPort, Finding, Port, Registration, Span, change, fix, lex
 from migrator.api.python import APPLY, code, syntax
 from migrator_rules.lift.host_code import Bound
 from migrator_rules.lift.kernels.bindings import binding_of
-from migrator_rules.lift.kernels.functional import formula_for
+from migrator_rules.lift.kernels.functional import formula_for, takes_formula
 from migrator_rules.lift.kernels.removal import Removal
 from migrator_rules.lift.kernels.translation import Translation
 from migrator_rules.lift.program import Program, calls_in
@@ -23,6 +24,8 @@ from migrator_rules.lift.registering.schemas import (
 )
 
 _CATCH_ALL = "CompositeImplicitAutograd"
+_FALLTHROUGH, _NO_GRADIENT = "fallthrough", "no-gradient"
+_STOCK_KERNEL = re.compile(r",[\s\w:]*\b(makeFallthrough|autogradNotImplementedFallback)\(\)\s*\)$")
 
 
 def functions_that_apply(program: Program) -> set[str]:
@@ -35,9 +38,13 @@ def functions_that_apply(program: Program) -> set[str]:
 
 
 def kind_of(program: Program, registration: Registration, in_python: set[str]) -> str:
-    """What the registration does that stable C++ cannot: "autograd", "autocast", "meta" or ""."""
+    """What the registration does that stable C++ cannot: "autograd", "autocast" and so on."""
     bound = program.bound_at(registration)
-    if not bound or registration.stable:
+    if registration.stable:
+        return ""
+    if stock := _stock_kernel(program.port, registration):
+        return stock
+    if not bound:
         return ""
     if registration.key.startswith("Autocast"):
         return "autocast"
@@ -46,6 +53,17 @@ def kind_of(program: Program, registration: Registration, in_python: set[str]) -
     parts = (y for x in program.versions(bound[0].routine) for y in (*x.parameters, *x.body.walk()))
     is_symbolic = (isinstance(x, code.Expression) and "c10::Sym" in x.type.name for x in parts)
     return "meta" if registration.key == "Meta" and any(is_symbolic) else ""
+
+
+def _stock_kernel(port: Port, registration: Registration) -> str:
+    """The kind of torch's own kernel that it registers, if Python has the same."""
+    text = port.project.text(registration.path)[registration.start : registration.end]
+    if registration.kind != "impl" or not (found := _STOCK_KERNEL.search(text)):
+        return ""
+    if found[1] == "makeFallthrough":
+        return _FALLTHROUGH
+    schema = schema_of(port, full_name(port, registration))
+    return _NO_GRADIENT if registration.key == "Autograd" and takes_formula(schema) else ""
 
 
 class Lifting:
@@ -57,29 +75,19 @@ class Lifting:
 
     def lift(self, registration: Registration, kind: str) -> Iterator[Finding]:
         """Raises `CannotPort`."""
-        translation = self.translation
-        bound, *others = translation.program.bound_at(registration)
-        if others or lex(self._port.project.text(registration.path)).directive_at(
-            registration.start
-        ):
-            raise CannotPort("a registration that a macro or an #if gives several kernels")
-        namespace = registration.op.partition("::")[0]
-        is_binding = registration.kind == "pybind"
-        translation.namespace = f"{namespace}_kernels" if is_binding else namespace
-        kernel = translation.only_version(bound.routine, registration.path, registration.name)
-        known = set(translation.private)
-        lines = (
-            self._binding(registration, kernel, bound)
-            if is_binding
-            else self._op(registration, kernel, kind)
-        )
-        fresh = [op for identity, op in translation.private.items() if identity not in known]
-        if fresh and self._is_conditional(kernel.span):
-            raise CannotPort("the #if around it", at=kernel.span)
+        if lex(self._port.project.text(registration.path)).directive_at(registration.start):
+            raise CannotPort("a registration that a macro writes")
+        is_binding, known = registration.kind == "pybind", set(self.translation.private)
+        if kind in (_FALLTHROUGH, _NO_GRADIENT):
+            lines = self._stock(registration, kind)
+        else:
+            lines = self._translated(registration, kind)
+        fresh = [op for identity, op in self.translation.private.items() if identity not in known]
         # With no kernel for Autograd, torch would hide from autograd the ATen calls inside.
         skips = [
             line
             for op in fresh
+            if not op.is_composite
             for line in self._impl(
                 f"{op.namespace}::{op.name}", "torch.library.fallthrough_kernel", "Autograd"
             )
@@ -95,7 +103,7 @@ class Lifting:
             skips + lines, only_with=registration.op if needs_op and may_be_missing else ""
         )
         yield fix(at=place)
-        if kind != "meta" and not is_binding:
+        if kind not in ("meta", _FALLTHROUGH) and not is_binding:
             lost = {"Autograd": "its gradient", "Autocast": "its autocast"}.get(
                 registration.key[:8], "the op"
             )
@@ -104,6 +112,39 @@ class Lifting:
                 f"the {kind} kernel of {registration.op} is now Python, in {self.home.path}: a C++ "
                 f"program that loads the library without Python loses {lost}",
             )
+
+    def _translated(self, registration: Registration, kind: str) -> list[str]:
+        translation = self.translation
+        bound, *others = translation.program.bound_at(registration)
+        if others:
+            raise CannotPort("a registration that a macro or an #if gives several kernels")
+        namespace = registration.op.partition("::")[0]
+        is_binding, known = registration.kind == "pybind", len(translation.private)
+        translation.namespace = f"{namespace}_kernels" if is_binding else namespace
+        kernel = translation.only_version(bound.routine, registration.path, registration.name)
+        lines = (
+            self._binding(registration, kernel, bound)
+            if is_binding
+            else self._op(registration, kernel, kind)
+        )
+        if len(translation.private) > known and self._is_conditional(kernel.span):
+            raise CannotPort("the #if around it", at=kernel.span)
+        return lines
+
+    def _stock(self, registration: Registration, kind: str) -> list[str]:
+        name = full_name(self._port, registration)
+        if kind == _FALLTHROUGH and self._is_conditional(registration.span):
+            raise CannotPort("the #if around it")
+        self._removal.call(registration)
+        if kind == _FALLTHROUGH:
+            return self._impl(name, "torch.library.fallthrough_kernel", _key_of(registration))
+        message = json.dumps(f"derivative for {registration.op} is not implemented")
+        body = syntax.indented(self._module.statement("RuntimeError(A)", message))
+        body[0] = body[0].replace("RuntimeError", "raise RuntimeError", 1)
+        stem = registration.name.lstrip("_")
+        backward = self.translation.define(f"_{stem}_backward", ["ctx", "*grads"], body)
+        template = "torch.library.register_autograd(A, B)"
+        return self._module.statement(template, json.dumps(name), backward)
 
     def _is_conditional(self, place: Span) -> bool:
         source = lex(self._port.project.text(place.path))
@@ -116,7 +157,7 @@ class Lifting:
 
     def _op(self, registration: Registration, kernel: code.Routine, kind: str) -> list[str]:
         name = full_name(self._port, registration)
-        key = {"": _CATCH_ALL, "Autocast": "AutocastCUDA"}.get(registration.key, registration.key)
+        key = _key_of(registration)
         schema, quoted = schema_of(self._port, name), json.dumps(name)
         formula = (
             formula_for(self.translation, kernel, name, schema)
@@ -146,8 +187,8 @@ class Lifting:
         body = self._forwarding(function, arguments)
         return self.translation.define(f"{function}_with_defaults", python_parameters(schema), body)
 
-    def _forwarding(self, function: str, arguments: list[str]) -> list[str]:
-        call = syntax.parsed(f"{function}({', '.join(arguments)})")
+    def _forwarding(self, function: str, arguments: list[str], result: str = "{}") -> list[str]:
+        call = syntax.parsed(result.format(f"{function}({', '.join(arguments)})"))
         room = self._module.width - len(syntax.INDENT)
         return syntax.indented(syntax.laid_out("return ", call, "", room))
 
@@ -174,7 +215,9 @@ class Lifting:
             raise CannotPort("a name that is bound more than once")
         binding = binding_of(kernel, bound.extras)
         function = self.translation.function(kernel, kernel.name or registration.name)
-        body = [*syntax.indented(binding.doc), *self._forwarding(function, binding.arguments)]
+        # pybind11 makes a list of a vector, where a Function gives a tuple.
+        result = "list({})" if kernel.result.kind == "list" else "{}"
+        body = syntax.indented(binding.doc) + self._forwarding(function, binding.arguments, result)
         name = self.translation.define(
             syntax.python_name(registration.name), binding.parameters, body
         )
@@ -186,6 +229,9 @@ class Lifting:
         blocks = defaultdict(list)
         for op in self.translation.private.values():
             blocks[op.source, op.namespace].append(op.definition)
+            self._removal.kept += op.kept
+            if op.after:
+                self._removal.add_after(op.after, op.definitions)
         for (source, namespace), definitions in blocks.items():
             lines = [
                 f"// The kernels that {self.home.module} calls.",
@@ -194,6 +240,11 @@ class Lifting:
                 "}",
             ]
             self._removal.appended[source].append("\n".join(lines))
+
+
+def _key_of(registration: Registration) -> str:
+    """As Python spells it."""
+    return {"": _CATCH_ALL, "Autocast": "AutocastCUDA"}.get(registration.key, registration.key)
 
 
 def _names_meta(kernel: code.Routine) -> bool:

@@ -4,15 +4,24 @@ from __future__ import annotations
 
 import ast
 import keyword
-import re
 from typing import TYPE_CHECKING
 
-from migrator.api import CannotPort
-from migrator.api.python import APPLY, BodyPrinter, code, converted, effects, syntax
+from migrator.api import CannotPort, Span
+from migrator.api.python import (
+    APPLY,
+    BodyPrinter,
+    code,
+    converted,
+    effects,
+    message_of,
+    syntax,
+    warning_message,
+)
 from migrator_rules.lift.determinism.conditions import FLAGS
 from migrator_rules.lift.determinism.gates import ALERT
 from migrator_rules.lift.kernels.dispatcher import OpCall, op_call, with_handles_in_place
-from migrator_rules.lift.kernels.tidying import with_unpacking
+from migrator_rules.lift.kernels.saved_data import saved_data_use
+from migrator_rules.lift.kernels.tidying import tidied
 from migrator_rules.lift.registering.schemas import schema_of
 
 if TYPE_CHECKING:
@@ -27,6 +36,9 @@ BELOW_AUTOGRAD = {
 _GUARDS = BELOW_AUTOGRAD | {
     "c10::NoGradGuard": "torch.no_grad()",
     "c10::AutoGradMode": "torch.set_grad_enabled(A)",
+    "at::RecordFunction": "torch.profiler.record_function(A)",
+    "c10::DeviceGuard": "torch.accelerator.device_index(A.index)",
+    "c10::OptionalDeviceGuard": "torch.accelerator.device_index(A.index)",
     "c10::cuda::CUDAGuard": "torch.cuda.device(A)",
     "c10::cuda::OptionalCUDAGuard": "torch.cuda.device(A)",
 }
@@ -41,12 +53,7 @@ _FUNCTIONS = {
     **{f"at::Context::{name}": python for name, python in FLAGS.items()},
 }
 _TAKE_TENSORS = ("save_for_backward", "mark_dirty", "mark_non_differentiable")
-# What Python's context has already, so that saved data cannot take the name.
-_CONTEXT_ATTRIBUTES = re.compile(
-    r"_.*|apply.*|name|metadata|(maybe_clear_)?saved_(tensors|variables|for_forward)|save_for_\w+"
-    r"|to_save|needs_input_grad|next_functions|requires_grad|(mark_)?non_differentiable|mark_\w+"
-    r"|dirty_tensors|(set_)?materialize_grads|register_(pre)?hook"
-)
+_STANDARD_EXCEPTIONS = {"std::invalid_argument": "ValueError", "std::out_of_range": "IndexError"}
 
 
 class KernelPrinter(BodyPrinter):
@@ -59,19 +66,21 @@ class KernelPrinter(BodyPrinter):
         width: int,
         forward: code.Routine | None = None,
     ) -> None:
-        super().__init__(with_unpacking(with_handles_in_place(routine), forward), width)
+        super().__init__(tidied(with_handles_in_place(routine), forward), width)
         self._translation, self._forward = translation, forward
+        self.stopped_at: list[Span] = []  # the statements with no Python form, innermost first
 
     def helper(self, name: str, *arguments: ast.expr) -> ast.expr:
         return syntax.called(ast.Name(self._translation.module.helper(name)), arguments)
 
     def in_place_of(self, statement: code.Statement, error: CannotPort) -> list[str]:
+        self.stopped_at.append(statement.span)
         return self._translation.draft_of(statement, error)
 
     def context_manager(self, guard: code.Declare) -> ast.expr | None:
         name, value = guard.targets[0].type.name, guard.value
         arguments = value.arguments if isinstance(value, code.Construct) else (value,)
-        if name in _GUARDS:
+        if name in _GUARDS and (name != "at::RecordFunction" or isinstance(value, code.Constant)):
             given = [effects.without_conversions(x) for x in arguments if x]
             return filled(_GUARDS[name], *self.values(given))
         if name == "c10::impl::ExcludeDispatchKeyGuard" and value:
@@ -80,6 +89,8 @@ class KernelPrinter(BodyPrinter):
                 case [code.Enumerator(name=key)] if key.startswith("Autocast"):
                     device = key.removeprefix("Autocast").lower() or "cuda"
                     return filled(f'torch.autocast("{device}", enabled=False)')
+                case [code.Outer(name="autocast_dispatch_keyset")]:
+                    return filled("torch._C._DisableAutocast()")
             raise CannotPort("a guard that excludes other keys than that of one autocast")
         return None
 
@@ -94,8 +105,8 @@ class KernelPrinter(BodyPrinter):
         return result.elts[0] if is_bare else ast.Tuple(result.elts)
 
     def special(self, value: code.Expression) -> ast.expr | None:
-        if not isinstance(value, code.Invoke):
-            return None
+        if (saved := saved_data_use(self, value)) or not isinstance(value, code.Invoke):
+            return saved
         translation, source = self._translation, self.routine.source
         if found := op_call(translation.program, value, source):
             translation.lifted += found.through
@@ -118,9 +129,24 @@ class KernelPrinter(BodyPrinter):
                 return self.helper("_widest", *given, ast.List(self.values(rest)))
         if value.name == "any_variable_requires_grad":
             return self._any_requires_grad(self.value(value.arguments[0]))
-        if value.name == "isNone" and value.receiver and (saved := self._saved(value.receiver)):
-            return filled("getattr(A, B, None) is None", saved.value, ast.Constant(saved.attr))
-        return self._saved(value) or super().special(value)
+        if value.qualified == "torch::autograd::grad":
+            return syntax.called(filled("torch.autograd.grad"), self._gradient_arguments(value))
+        if value.qualified == "c10::warn" and (message := warning_message(value)):
+            return filled("warnings.warn(A)", message_of(self, message))
+        return super().special(value)
+
+    def exception_class(self, name: str) -> str:
+        """torch's engine makes a RuntimeError of each standard exception that a backward throws."""
+        if name not in _STANDARD_EXCEPTIONS:
+            return super().exception_class(name)
+        return "RuntimeError" if self._translation.is_in_backward else _STANDARD_EXCEPTIONS[name]
+
+    def _gradient_arguments(self, call: code.Invoke) -> list[ast.expr]:
+        """The same as Python's in their order, but for no `grad_outputs` and for `only_inputs`."""
+        values = self.values(call.arguments)
+        if len(values) > 2 and not (isinstance(values[2], ast.List) and values[2].elts):
+            values[2] = filled("A or None", values[2])
+        return [*values[:5], *(x for last in values[5:] for x in (ast.Constant(True), last))]
 
     def op(self, call: OpCall) -> ast.expr:
         schema = schema_of(self._translation.program.port, call.name)
@@ -138,50 +164,39 @@ class KernelPrinter(BodyPrinter):
     def _applied(self, call: code.Invoke) -> ast.expr:
         name, forward = self._translation.function_class(call, self.routine)
         parameters = forward.parameters[1:]
-        if len(parameters) != len(call.arguments):
-            raise CannotPort("an `apply` that leaves out an argument of `forward`")
         arguments = map(converted, call.arguments, (parameter.type for parameter in parameters))
-        result = syntax.called(syntax.parsed(f"{name}.apply"), self.values(list(arguments)))
+        values, lists = self.values(list(arguments)), spread_lists(call)
+        spread = [ast.Starred(x) if at in lists else x for at, x in enumerate(values)]
+        result = syntax.called(syntax.parsed(f"{name}.apply"), spread)
         return ast.Tuple([result]) if returns_one_tensor(forward) else result
-
-    def _saved(self, value: code.Expression) -> ast.Attribute | None:
-        """`ctx->saved_data["name"]` is an attribute of Python's context."""
-        match value:
-            case code.Invoke(
-                receiver=code.Member(owner=context, name="saved_data"), arguments=(key,)
-            ) if value.name in ("operator[]", "at") and context.type.kind == "context":
-                name = getattr(effects.without_conversions(key), "value", None)
-                if not isinstance(name, str) or not re.fullmatch(r"[\w .-]+", name, re.ASCII):
-                    raise CannotPort("saved data whose name is no plain string")
-                is_plain = name.isidentifier() and not keyword.iskeyword(name)
-                if not is_plain or _CONTEXT_ATTRIBUTES.fullmatch(name):
-                    name = "data_" + re.sub(r"\W", lambda mark: f"_{ord(mark[0])}_", name)
-                return ast.Attribute(self.value(context), name)
-        return None
 
     def _context_call(self, context: ast.expr, call: code.Invoke) -> ast.expr:
         if call.name == "get_saved_variables":
             return ast.Attribute(context, "saved_tensors")
         if call.name == "needs_input_grad":
-            return filled(f"A.needs_input_grad[{self._input_position(call.arguments[0])}]", context)
+            if (position := self._input_position(call.arguments[0])) is not None:
+                return filled(f"A.needs_input_grad[{position}]", context)
+            return self.helper("_needs_grad", context, self.value(call.arguments[0]))
         if call.name not in (*_TAKE_TENSORS, "set_materialize_grads"):
             raise CannotPort(f"the call of `{call.qualified}`")
         given = self.value(call.arguments[0])
+        match given:
+            case ast.Call(ast.Name("list"), [copied]):
+                given = copied
         items = given.elts if isinstance(given, ast.List) else [ast.Starred(given)]
         method = ast.Attribute(context, call.name)
         return syntax.called(method, items if call.name in _TAKE_TENSORS else [given])
 
-    def _input_position(self, index: code.Expression) -> int:
-        """C++ counts only the inputs that are tensors, and Python counts them all."""
+    def _input_position(self, index: code.Expression) -> int | None:
+        """C++ counts only the inputs that are tensors. None if that depends on the call."""
         number = getattr(effects.without_conversions(index), "value", None)
         inputs = self._forward.parameters[1:] if self._forward else ()
         tensors = [at for at, given in enumerate(inputs) if given.type.holds("tensor")]
         if not isinstance(number, int) or number >= len(tensors):
-            raise CannotPort("a `needs_input_grad` whose index is no constant that names a tensor")
+            return None
         shifting = tensors[: number + 1] if number + 1 < len(tensors) else tensors[:number]
-        if any(inputs[at].type.kind == "optional" for at in shifting):
-            raise CannotPort("a `needs_input_grad` whose meaning depends on an optional input")
-        return tensors[number]
+        is_fixed = all(inputs[at].type.kind == "tensor" for at in shifting)
+        return tensors[number] if is_fixed and inputs[tensors[number]].type.kind != "list" else None
 
     def _cast(
         self, dtype: code.Expression, value: code.Expression, device: code.Expression | None = None
@@ -199,6 +214,12 @@ class KernelPrinter(BodyPrinter):
             case ast.List([ast.Name() as only]):
                 return filled("A is not None and A.requires_grad", only)
         return filled("any(_item is not None and _item.requires_grad for _item in A)", tensors)
+
+
+def spread_lists(apply: code.Invoke) -> list[int]:
+    """The arguments whose items C++ takes as inputs. It does so for no other list than this."""
+    types = (argument.type.name for argument in apply.arguments)
+    return [at for at, name in enumerate(types) if name == "c10::ArrayRef<at::Tensor>"]
 
 
 def returns_one_tensor(method: code.Routine) -> bool:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from migrator.api import CannotPort
+from migrator.api import CannotPort, Span
 from migrator.api.python import ValueType, code
 from migrator_rules.lift.program import Program
 from migrator_rules.lift.registering.schemas import results_of, spellings
 
 _KEY = "c10::DispatchKey::CompositeExplicitAutograd"
 _WORD_BITS = 64
+_USUAL_NAMES = {
+    "long": "int64_t",
+    "unsigned long": "size_t",
+    "c10::ArrayRef<long>": "at::IntArrayRef",
+}
 
 
 class PrivateOp(NamedTuple):
@@ -18,10 +24,17 @@ class PrivateOp(NamedTuple):
     name: str
     source: str  # where it is registered
     kernel: str  # C++: the function's address, or a lambda that adapts its types
+    # If the function is new: its text, the code that it follows, and the old code that it repeats.
+    definitions: tuple[str, ...] = ()
+    after: Span | None = None
+    kept: tuple[Span, ...] = ()
+    is_composite: bool = False  # it touches no data itself, so the compiler may trace through it
 
     @property
     def definition(self) -> str:
         indent = "\n      "
+        if self.is_composite:
+            return f'  m.def({indent}"{self.name}",{indent}{self.kernel});'
         return f'  m.def({indent}"{self.name}",{indent}torch::dispatch({_KEY}, {self.kernel}));'
 
 
@@ -36,28 +49,64 @@ def kernel_for(program: Program, call: code.Invoke, source: str) -> str:
     for index, parameter in enumerate(routine.parameters):
         if program.may_assign(call.target, index):
             raise CannotPort(f"the output parameter `{parameter.name}` of `{call.qualified}`")
-    types = [parameter.type for parameter in routine.parameters]
-    declared = [spellings(type_)[1] for type_ in types]
-    results = [spellings(type_)[1] for type_ in results_of(routine.result)]
-    if any(item.is_number and _is_narrow(item) for type_ in types for item in type_.items):
-        raise CannotPort(f"a list or an optional of narrow numbers, passed to `{call.qualified}`")
     has_overloads = any(x.key == routine.key and x.id != routine.id for x in program.routines)
-    if not has_overloads and not any(map(_is_narrow, (*types, routine.result))):
-        return f"&{call.qualified}"
-    names = [parameter.name for parameter in routine.parameters]
+    return adapted(call.qualified, routine.parameters, routine.result, has_overloads=has_overloads)
+
+
+def adapted(
+    function: str,
+    parameters: Sequence[code.Variable],
+    result: ValueType,
+    *,
+    has_overloads: bool = False,
+) -> str:
+    """The function's address, or a lambda around it whose types the dispatcher knows."""
+    types = [parameter.type for parameter in parameters]
+    declared = [_at_the_boundary(type_) for type_ in types]
+    results = [_at_the_boundary(type_) for type_ in results_of(result)]
+    if not has_overloads and not any(map(_is_narrow, (*types, result))):
+        return f"&{function}"
     passed = [
-        f"static_cast<{type_.name}>({name})" if has_overloads and type_.is_number else name
-        for name, type_ in zip(names, types, strict=True)
+        f"static_cast<{cpp_type(x.type._replace(reference=''))}>({x.name})"
+        if x.type.is_enum or (has_overloads and x.type.is_number)
+        else x.name
+        for x in parameters
     ]
-    result = (
-        f"std::tuple<{', '.join(results)}>" if routine.result.kind == "tuple" else "".join(results)
-    )
-    listed = ", ".join(f"{type_} {name}" for type_, name in zip(declared, names, strict=True))
-    return f"[]({listed}) -> {result or 'void'} {{ return {call.qualified}({', '.join(passed)}); }}"
+    returned = f"std::tuple<{', '.join(results)}>" if result.kind == "tuple" else "".join(results)
+    listed = ", ".join(f"{type_} {x.name}" for type_, x in zip(declared, parameters, strict=True))
+    call = f"{function}({', '.join(passed)})"
+    call = f"static_cast<int64_t>({call})" if result.is_enum else call
+    return f"[]({listed}) -> {returned or 'void'} {{ return {call}; }}"
+
+
+def can_cross(type_: ValueType) -> bool:
+    """Whether an op can take a value of the type."""
+    try:
+        _at_the_boundary(type_)
+    except CannotPort:
+        return False
+    return type_.kind != "list" or type_.name.startswith(("std::vector<", "c10::ArrayRef<"))
+
+
+def cpp_type(type_: ValueType) -> str:
+    """As a person spells it."""
+    if type_.kind == "tuple":
+        name = f"std::tuple<{', '.join(map(cpp_type, type_.items))}>"
+    elif type_.is_number or type_.kind == "void" or "ArrayRef<" in type_.name:
+        name = _USUAL_NAMES.get(type_.name, type_.name).replace("(anonymous namespace)::", "")
+    else:
+        name = spellings(type_)[1]
+    return f"const {name}&" if type_.reference == "const" else name
+
+
+def _at_the_boundary(type_: ValueType) -> str:
+    if type_.kind != "tuple" and any(map(_is_narrow, type_.items)):
+        raise CannotPort(f"an op cannot take or return a `{type_.name}`")
+    return "int64_t" if type_.is_enum else spellings(type_)[1]
 
 
 def _is_narrow(type_: ValueType) -> bool:
     """The dispatcher knows only int64_t and double."""
     if type_.kind in ("int", "float"):
-        return type_.bits != _WORD_BITS or type_.is_unsigned
+        return type_.bits != _WORD_BITS or type_.is_unsigned or type_.is_enum
     return any(map(_is_narrow, type_.items))

@@ -29,6 +29,7 @@ class Removal:
         self._program, self._project = program, program.port.project
         self.edits: dict[Span, str] = {}
         self.appended: dict[str, list[str]] = defaultdict(list)
+        self.kept: list[Span] = []  # removed where it stood, but written anew
         self.public: list[code.Routine] = []  # removed, although a header declared them
         self._references: dict[str, set[Span]] = defaultdict(set)
         for analysis in program.port.analyses.values():
@@ -115,7 +116,17 @@ class Removal:
             token = self._run(path).tokens[index]
             uses += [Span(path, token.start, token.end)] * (path not in analysed)
         own = [routine.span, *prototypes]
-        return [x for x in uses if not self.is_removed(x) and not any(y.covers(x) for y in own)]
+        left = (x for x in uses if not self.is_removed(x) or any(y.covers(x) for y in self.kept))
+        return [x for x in left if not any(y.covers(x) for y in own)]
+
+    def add_after(self, definition: Span, texts: Iterable[str]) -> None:
+        """Write new definitions after an old one, which may be removed."""
+        text = self._project.text(definition.path)
+        end = definition.end + (text[definition.end : definition.end + 1] == ";")
+        place = Span(definition.path, *[lex(text).line_end(end)] * 2)
+        for new in (f"\n{x}\n" for x in texts):
+            if new not in self.edits.setdefault(place, ""):
+                self.edits[place] += new
 
     def _mentions(self, routine: code.Routine) -> Iterator[tuple[str, int]]:
         is_private = "@" in routine.key and routine.span.path in self._project.sources

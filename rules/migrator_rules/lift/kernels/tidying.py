@@ -3,13 +3,85 @@
 from __future__ import annotations
 
 import dataclasses
+from itertools import count, pairwise
 from typing import Any
 
-from migrator.api.python import code, effects
+from migrator.api.python import ValueType, code, effects
 from migrator_rules.lift.program import calls_in
 
+Statements = tuple[code.Statement, ...]
 
-def with_unpacking(routine: code.Routine, forward: code.Routine | None) -> code.Routine:
+
+def tidied(routine: code.Routine, forward: code.Routine | None) -> code.Routine:
+    def rewritten(piece: Any) -> Any:
+        piece = piece.map(rewritten) if isinstance(piece, code.Statement) else piece
+        if isinstance(piece, code.Block):
+            for step in (_without_aliases, _with_indices, _with_named_scopes):
+                piece = code.Block(piece.span, step(piece.statements))
+        return piece
+
+    return _with_unpacking(dataclasses.replace(routine, body=rewritten(routine.body)), forward)
+
+
+def _without_aliases(statements: Statements) -> Statements:
+    """`auto& data = ctx->saved_data;` has no Python form, but each use of it has."""
+    for at, statement in enumerate(statements):
+        match statement:
+            case code.Declare(targets=(alias,), value=code.Member(name="saved_data") as data):
+                if alias.type.reference:
+                    rest = (x.substitute({alias.name: data}) for x in statements[at + 1 :])
+                    return (*statements[:at], *rest)
+    return statements
+
+
+def _with_indices(statements: Statements) -> Statements:
+    """`it = begin(v); a = *it++; b = *it++;` becomes `a = v[0]; b = v[1];`."""
+    for at, statement in enumerate(statements):
+        match statement:
+            case code.Declare(
+                targets=(iterator,),
+                value=code.Invoke(operands=(code.Variable() as items,)) as start,
+            ) if start.name in ("begin", "cbegin") and items.type.kind == "list":
+                index, rest = count(), list[code.Statement]()
+                for later in statements[at + 1 :]:
+                    if isinstance(later, code.Declare) and _takes_next(later.value, iterator):
+                        operands = (items, code.Constant(ValueType("int"), next(index)))
+                        item = code.Operate(items.type.items[0], "[]", operands)
+                        rest.append(dataclasses.replace(later, value=item))
+                    else:
+                        rest.append(later)
+                after = code.Block(statement.span, tuple(rest))
+                if iterator.name not in after.variables and items.name not in effects.assigned(
+                    after
+                ):
+                    return (*statements[:at], *rest)
+    return statements
+
+
+def _takes_next(value: code.Expression | None, iterator: code.Variable) -> bool:
+    match value:
+        case code.Invoke(name="operator*", receiver=code.Invoke(name="operator++") as step):
+            return step.receiver == iterator and len(step.parameters) == 1  # the postfix form
+    return False
+
+
+def _with_named_scopes(statements: Statements) -> Statements:
+    """`RECORD_FUNCTION` declares a guard, and gives it its name in an `if`."""
+    for at, pair in enumerate(pairwise(statements)):
+        match pair:
+            case code.Declare(targets=(guard,)) as first, code.If(then=then):
+                names = [
+                    x
+                    for x in then.walk()
+                    if isinstance(x, code.Constant) and x.type.kind == "string"
+                ]
+                if guard.type.name == "at::RecordFunction" and len(names) == 1:
+                    named = dataclasses.replace(first, value=names[0])
+                    return (*statements[:at], named, *statements[at + 2 :])
+    return statements
+
+
+def _with_unpacking(routine: code.Routine, forward: code.Routine | None) -> code.Routine:
     """`r = f(); a = r[0]; b = r[1];` becomes `a, b = f()` where nothing else uses `r`."""
     mentions = [x.name for x in routine.body.walk() if isinstance(x, code.Variable)]
 
@@ -20,7 +92,7 @@ def with_unpacking(routine: code.Routine, forward: code.Routine | None) -> code.
         while pending:
             first = pending.pop(0)
             if isinstance(first, code.Declare) and first.value and len(first.targets) == 1:
-                whole, length = first.targets[0], _length(first.value, forward)
+                whole, length = first.targets[0], known_length(first.value, forward)
                 if len(pending) > length and pending[0] == code.Comment(first.span, ()):
                     rest = pending[1:]
                 else:
@@ -37,7 +109,7 @@ def with_unpacking(routine: code.Routine, forward: code.Routine | None) -> code.
     return dataclasses.replace(routine, body=rewritten(routine.body))
 
 
-def _length(value: code.Expression, forward: code.Routine | None) -> int:
+def known_length(value: code.Expression, forward: code.Routine | None) -> int:
     """How many items the value has, or 0 if that is not known."""
     if value.type.kind == "tuple":
         return len(value.type.items)

@@ -12,7 +12,7 @@ from migrator.api import as_bytes, readable
 from migrator.api.python import DEFAULT_WIDTH, helpers, syntax
 
 HEADING = '"""Kernels of this project\'s ops that are written in Python."""'
-_STANDARD_MODULES = ("ctypes", "math")
+_STANDARD_MODULES = ("ctypes", "math", "warnings")
 
 
 @dataclass
