@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from migrator.core.outcome import FileChange, Message, Outcome
@@ -40,12 +41,7 @@ class _LineMap:
         self._lines: dict[str, list[int]] = {}
         for change in changes:
             if change.before is not None and change.after is not None:
-                old, new = change.before.splitlines(), change.after.splitlines()
-                self._lines[change.path] = [
-                    1 + max(min(first + offset, last - 1), 0)
-                    for _, first, last, start, end in SequenceMatcher(None, old, new).get_opcodes()
-                    for offset in range(end - start)
-                ]
+                self._lines[change.path] = list(_origins(change.before, change.after))
 
     def message(self, message: Message) -> Message:
         lines = self._lines.get(message.path)
@@ -53,3 +49,14 @@ class _LineMap:
             return message
         first, last = (lines[min(x, len(lines)) - 1] for x in (message.line, message.end_line))
         return dataclasses.replace(message, line=first, end_line=last)
+
+
+def _origins(before: bytes, after: bytes) -> Iterator[int]:
+    """For each new line, the number of the old one. Code may have moved, or changed its indent."""
+    old, new = ([line.strip() for line in text.splitlines()] for text in (before, after))
+    counts = Counter(old)
+    unique = {line: index for index, line in enumerate(old) if counts[line] == 1}
+    for kind, first, last, start, end in SequenceMatcher(None, old, new).get_opcodes():
+        for offset, line in enumerate(new[start:end]):
+            near = max(min(first + offset, last - 1), 0)
+            yield 1 + (near if kind == "equal" else unique.get(line, near))

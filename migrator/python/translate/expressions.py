@@ -89,6 +89,10 @@ class Printer:
         source = value.type
         if source.is_number and target.is_number:
             return numbers.convert(self, value, target)
+        if (source.kind, target.kind) == ("dtype", "int"):
+            return self.helper("_dtype_number", self.value(value))
+        if (source.kind, target.kind) == ("int", "dtype"):
+            return self.helper("_numbered_dtype", self.value(value))
         if source.kind == "optional" and target.kind == "bool":
             return filled("A is not None", self.value(value))
         if target.kind == "optional" and source.kind not in ("optional", "none", "any"):

@@ -8,33 +8,52 @@ from typing import TYPE_CHECKING
 
 from migrator.python.translate import code
 from migrator.python.translate.effects import without_conversions
-from migrator.python.translate.syntax import called, filled
+from migrator.python.translate.syntax import called, constant
 from migrator.python.translate.tensors import keywords_of
 
 if TYPE_CHECKING:
     from migrator.python.translate.expressions import Printer
 
-# Those that take Python's arguments in Python's order.
-_POSITIONAL = re.compile(
-    r"torch::(fft::(i?[rh]?fft[2n]?|i?fftshift)|special::[a-z0-9_]+(?<!_out)"
-    r"|nn::functional::(relu|relu6|gelu|silu|mish|linear|one_hot|softplus|logsigmoid))"
+# Those that take Python's arguments in Python's order, and whose options are Python's keywords.
+_SAME = re.compile(
+    r"torch::(fft::(i?[rh]?fft[2n]?|i?fftshift)|special::(?!\w*(softmax|_out)$)\w+"
+    r"|nn::functional::(relu6?|leaky_relu|elu|gelu|silu|mish|softplus|logsigmoid|linear|one_hot"
+    r"|(log_)?softmax|softmin|normalize|cosine_similarity|(layer|group)_norm|pad|(un)?fold"
+    r"|(conv|conv_transpose|(adaptive_)?(avg|max)_pool)[123]d|interpolate|grid_sample))"
 )
-# Those whose options, made of one value, are Python's second argument.
-_ONE_OPTION = re.compile(r"torch::nn::functional::(softmax|softmin|log_softmax|pad)")
+_MODE = "torch::enumtype::k"
 
 
 def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
-    function, arguments = call.qualified.replace("::", "."), call.arguments
+    function, arguments = ast.Name(call.qualified.replace("::", ".")), call.arguments
     if call.qualified == "torch::tensor" and (data := _data(printer, arguments[0])):
-        options = [keywords_of(printer.value(x)) for x in arguments[1:]]
-        return called(filled(function), [data], *options)
-    if _POSITIONAL.fullmatch(call.qualified) and call.name not in ("softmax", "log_softmax"):
-        return called(filled(function), printer.values(arguments))
-    if _ONE_OPTION.fullmatch(call.qualified) and len(arguments) == 2:
-        match without_conversions(arguments[1]):
-            case code.Construct(arguments=(only,)) if only.type.kind in ("int", "list"):
-                return called(filled(function), printer.values([arguments[0], only]))
-    return None
+        return called(function, [data], *(keywords_of(printer.value(x)) for x in arguments[1:]))
+    if not _SAME.fullmatch(call.qualified):
+        return None
+    if arguments[-1].type.kind != "other":
+        return called(function, printer.values(arguments))
+    *inputs, options = arguments
+    keywords: dict[str, ast.expr] = {}
+    while isinstance(options := without_conversions(options), code.Invoke):
+        if not options.receiver or len(options.arguments) != 1:
+            return None
+        keywords = {options.name: _option(printer, options.arguments[0])} | keywords
+        options = options.receiver
+    if not isinstance(options, code.Construct):
+        return None
+    given = [_option(printer, argument) for argument in options.arguments]
+    return called(function, [*printer.values(inputs), *given], keywords)
+
+
+def _option(printer: Printer, value: code.Expression) -> ast.expr:
+    """Without the variant or the fixed-size array that C++ wraps it in."""
+    if value.type.name.startswith(_MODE):
+        mode = value.type.name.removeprefix(_MODE)
+        return constant(re.sub(r"(?<!^)(?=[A-Z])", "-", mode).lower())
+    match value:
+        case code.Construct(type_, (inner,)) | code.Convert(type_, inner) if type_.kind == "other":
+            return _option(printer, inner)
+    return printer.value(value)
 
 
 def _data(printer: Printer, value: code.Expression) -> ast.expr | None:

@@ -61,6 +61,16 @@ HELPERS = {
         "Whether a tensor input needs its gradient. As in C++, other inputs are not counted.",
         "ctx.next_functions[index][0] is not None",
     ),
+    "_dtype_number": Helper(
+        ("dtype",),
+        "The number that stands for a dtype in C++.",
+        "torch.ops.prim.dtype(torch.empty(0, dtype=dtype))",
+    ),
+    "_numbered_dtype": Helper(
+        ("number",),
+        "The dtype for which a number stands in C++.",
+        "torch.ops.aten.empty([0], dtype=number).dtype",
+    ),
     "_dtype_name": Helper(
         ("dtype",),
         "The name that C++ prints for a dtype.",

@@ -229,6 +229,13 @@ class BodyPrinter(Printer):
                 "reserve",
             ):
                 return
+            case code.Invoke(receiver=code.Variable(owner) as items, arguments=(count,)) if (
+                owner.kind,
+                value.name,
+            ) == ("list", "resize"):
+                blanks = self.value(code.Construct(owner, (count,)))
+                resized = filled("(list(A) + B)[:C]", self.value(items), blanks, self.value(count))
+                yield from laid_out(f"{text(self.value(items))} = ", resized, "", self.room)
             case code.Invoke(receiver=code.Expression() as tensor, arguments=(indices, new)) if (
                 value.name == "index_put_" and "TensorIndex" in indices.type.name
             ):

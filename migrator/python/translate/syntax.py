@@ -13,20 +13,8 @@ from migrator.core.errors import CannotPort
 INDENT = "    "
 # Builtins and modules that generated code uses, so that no C++ name may hide them.
 _RESERVED = {"torch", "math", "ctypes", "abs", "any", "bool", "chr", "float", "getattr", "int"}
-_RESERVED |= {
-    "warnings",
-    "hasattr",
-    "isinstance",
-    "setattr",
-    "vars",
-    "len",
-    "list",
-    "max",
-    "min",
-    "range",
-    "str",
-    "tuple",
-}
+_RESERVED |= {"len", "list", "max", "min", "range", "str", "tuple"}
+_RESERVED |= {"warnings", "hasattr", "isinstance", "setattr", "vars"}
 
 
 def python_name(name: str) -> str:

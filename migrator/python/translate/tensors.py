@@ -68,6 +68,14 @@ _METHODS = QUERIES | {
     ("tensor", "data", 0): "A.data",
     ("tensor", "is_same", 1): "A is B",
     ("tensor", "set_requires_grad", 1): "A.requires_grad_(B)",
+    ("tensor", "requires_grad_", 1): "A.requires_grad_(B)",
+    ("tensor", "grad", 0): "A.grad",
+    ("tensor", "is_leaf", 0): "A.is_leaf",
+    ("tensor", "retain_grad", 0): "A.retain_grad()",
+    ("tensor", "variable_data", 0): "A.data",
+    ("tensor", "backward", 0): "A.backward()",
+    ("tensor", "backward", 1): "A.backward(B)",
+    ("tensor", "backward", 2): "A.backward(B, retain_graph=C)",
     ("tensor", "operator[]", 1): "A[B]",
 }
 _OPTIONS = {"dtype": "dtype", "device": "device", "device_type": "device", "enum": "layout"}
@@ -240,7 +248,8 @@ def _aten(printer: Printer, call: code.Invoke, name: str) -> ast.expr | None:
     if name in _HAVE_NEW_FORM and (like := _model_tensor(keywords)):
         return called(ast.Attribute(like, f"new_{name}"), positional, keywords)
     if not torch_names.is_public(name, is_method=bool(receiver)):
-        return called(filled(f"torch.ops.aten.{name}"), [*receiver, *positional], keywords)
+        op = called(filled(f"torch.ops.aten.{name}"), [*receiver, *positional], keywords)
+        return op if torch_names.is_op(name) else None
     owner = receiver[0] if receiver else ast.Name("torch")
     return called(ast.Attribute(owner, name), positional, keywords)
 

@@ -34,6 +34,12 @@ def is_public(name: str, *, is_method: bool) -> bool:
     return name in bound and name not in wrapped and not name.startswith("_")
 
 
+def is_op(name: str) -> bool:
+    """Whether `torch.ops.aten` has it. A few of a tensor's methods are written by hand."""
+    stem = name.strip("_") if name.startswith("__") else name.removesuffix("_")
+    return (find_torch() / f"include/ATen/ops/{stem}_ops.h").exists()
+
+
 def is_keyword_only(name: str, parameter: str, call: code.Invoke) -> bool:
     if _TAKE_THEM_BY_POSITION.fullmatch(name) and "layout" not in call.parameters:
         return False

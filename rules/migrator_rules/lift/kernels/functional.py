@@ -51,6 +51,7 @@ def formula_for(
     if (
         not only_passes_on
         or kernel.directives
+        or _has_other_guard(kernel)
         or not _passes(applies[0].arguments, kernel.parameters)
     ):
         return None
@@ -59,7 +60,7 @@ def formula_for(
     found, original, backward = translation.methods_of(applies[0], kernel)
     forward = with_handles_in_place(original)
     setup = _setup_of(translation, forward, name, len(schema.returns))
-    if setup is None or original.directives:
+    if setup is None or original.directives or _has_other_guard(forward):
         return None
     stem, setup_name = f"_{schema.name.lstrip('_')}", ""
     if any(isinstance(x, code.Variable) and x.type.kind == "context" for x in setup.body.walk()):
@@ -80,6 +81,12 @@ def formula_for(
     translation.classes.append(found)
     translation.lifted.append(kernel)
     return Formula(backward_name, setup_name)
+
+
+def _has_other_guard(routine: code.Routine) -> bool:
+    """Such as a device guard. `register_autograd` would call the op outside it."""
+    declared = (x.targets[0].type for x in routine.body.walk() if isinstance(x, code.Declare))
+    return any(type_.kind == "other" and type_.name not in BELOW_AUTOGRAD for type_ in declared)
 
 
 def _passes(arguments: tuple[code.Expression, ...], parameters: tuple[code.Variable, ...]) -> bool:
@@ -196,9 +203,7 @@ def _without_unused(setup: code.Routine) -> code.Routine:
     for statement in reversed(setup.body.statements):
         read = {name for later in kept for name in later.variables}
         is_plain = isinstance(statement, code.Declare) and not any(calls_in(statement))
-        if not is_plain or any(
-            x.name in read or x.type.kind == "other" for x in getattr(statement, "targets", ())
-        ):
+        if not is_plain or any(x.name in read for x in getattr(statement, "targets", ())):
             kept.insert(0, statement)
     return dataclasses.replace(setup, body=code.Block(setup.body.span, tuple(kept)))
 
@@ -212,7 +217,7 @@ def _does_work(call: code.Invoke) -> bool:
     return (
         (computes and not is_query)
         or bool(call.target)
-        or call.name == "mark_dirty"
+        or call.name in ("mark_dirty", "warn")
         or (call.qualified.startswith("at::Context::"))
     )
 

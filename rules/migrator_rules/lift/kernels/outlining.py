@@ -49,12 +49,9 @@ class Outliner:
         whole = code.Block(stretch.span, stretch.statements)
         text, given = self._with_reads_as_parameters(stretch, self._written(stretch.span))
         words = set(re.findall(r"\w+", re.sub(r'//.*|"(\\.|[^"\\])*"', "", text)))
-        gone = {
-            "apply",
-            "from_blob",
-            *self._in_python,
-            *([self._owner.name] if self._owner else []),
-        }
+        # A tensor from `from_blob` may point into variables that end with the new function.
+        gone = {"apply", "from_blob", *self._in_python}
+        gone |= {self._owner.name} if self._owner else set()
         calls = (x.qualified for x in calls_in(whole) if not x.receiver)
         if words & gone or any(x == APPLY or x.startswith(_NO_STABLE_FORM) for x in calls):
             raise CannotPort("statements that need autograd")
@@ -167,8 +164,6 @@ class Outliner:
         types = tuple(x.type._replace(reference="") for x in stretch.outputs)
         if stretch.returns:
             return self._routine.result
-        if any("Ref<" in type_.name for type_ in types):
-            raise CannotPort("an op cannot return a list that it does not own")
         return ValueType("tuple", items=types) if len(types) > 1 else (*types, _VOID)[0]
 
     def _preamble(self, stretch: Stretch) -> Iterator[str]:

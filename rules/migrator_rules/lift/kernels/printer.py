@@ -37,11 +37,10 @@ _GUARDS = BELOW_AUTOGRAD | {
     "c10::NoGradGuard": "torch.no_grad()",
     "c10::AutoGradMode": "torch.set_grad_enabled(A)",
     "at::RecordFunction": "torch.profiler.record_function(A)",
-    "c10::DeviceGuard": "torch.accelerator.device_index(A.index)",
-    "c10::OptionalDeviceGuard": "torch.accelerator.device_index(A.index)",
     "c10::cuda::CUDAGuard": "torch.cuda.device(A)",
     "c10::cuda::OptionalCUDAGuard": "torch.cuda.device(A)",
 }
+_DEVICE_GUARDS = ("c10::DeviceGuard", "c10::OptionalDeviceGuard")
 _FUNCTIONS = {
     "at::device_of": "A.device",
     "at::autocast::get_autocast_dtype": "torch.get_autocast_dtype(A)",
@@ -80,19 +79,30 @@ class KernelPrinter(BodyPrinter):
     def context_manager(self, guard: code.Declare) -> ast.expr | None:
         name, value = guard.targets[0].type.name, guard.value
         arguments = value.arguments if isinstance(value, code.Construct) else (value,)
+        given = [x for x in arguments if x]
+        if name in _DEVICE_GUARDS and len(given) == 1:
+            return filled("torch.accelerator.device_index(A.index)", self.value(given[0]))
         if name in _GUARDS and (name != "at::RecordFunction" or isinstance(value, code.Constant)):
-            given = [effects.without_conversions(x) for x in arguments if x]
-            return filled(_GUARDS[name], *self.values(given))
+            if len(given) == _GUARDS[name].endswith("(A)"):
+                return filled(
+                    _GUARDS[name], *self.values([*map(effects.without_conversions, given)])
+                )
         if name == "c10::impl::ExcludeDispatchKeyGuard" and value:
-            keys = [x for x in value.walk() if not isinstance(x, code.Construct | code.Convert)]
-            match keys:
-                case [code.Enumerator(name=key)] if key.startswith("Autocast"):
-                    device = key.removeprefix("Autocast").lower() or "cuda"
-                    return filled(f'torch.autocast("{device}", enabled=False)')
-                case [code.Outer(name="autocast_dispatch_keyset")]:
-                    return filled("torch._C._DisableAutocast()")
-            raise CannotPort("a guard that excludes other keys than that of one autocast")
+            return self._without_autocast(value)
         return None
+
+    def _without_autocast(self, keys: code.Expression) -> ast.expr:
+        match keys:
+            case code.Construct(arguments=(inner,)) | code.Convert(operand=inner):
+                return self._without_autocast(inner)
+            case code.Enumerator(name=key) if key.startswith("Autocast"):
+                device = key.removeprefix("Autocast").lower() or "cuda"
+                return filled(f'torch.autocast("{device}", enabled=False)')
+            case code.Invoke(name="get_autocast_dispatch_key_from_device_type") as call:
+                return filled("torch.autocast(A, enabled=False)", *self.values(call.arguments))
+            case code.Outer(name="autocast_dispatch_keyset"):
+                return filled("torch._C._DisableAutocast()")
+        raise CannotPort("a guard that excludes other keys than that of one autocast")
 
     def result(self, value: code.Expression) -> ast.expr:
         """Python's Function returns a tuple, or its one tensor, where C++ returns a list."""
@@ -105,7 +115,9 @@ class KernelPrinter(BodyPrinter):
         return result.elts[0] if is_bare else ast.Tuple(result.elts)
 
     def special(self, value: code.Expression) -> ast.expr | None:
-        if (saved := saved_data_use(self, value)) or not isinstance(value, code.Invoke):
+        if (saved := saved_data_use(self, value, self._forward)) or not isinstance(
+            value, code.Invoke
+        ):
             return saved
         translation, source = self._translation, self.routine.source
         if found := op_call(translation.program, value, source):

@@ -63,6 +63,8 @@ def adapted(
     """The function's address, or a lambda around it whose types the dispatcher knows."""
     types = [parameter.type for parameter in parameters]
     declared = [_at_the_boundary(type_) for type_ in types]
+    if not can_return(result):
+        raise CannotPort(f"an op cannot return a `{result.name}`")
     results = [_at_the_boundary(type_) for type_ in results_of(result)]
     if not has_overloads and not any(map(_is_narrow, (*types, result))):
         return f"&{function}"
@@ -86,6 +88,15 @@ def can_cross(type_: ValueType) -> bool:
     except CannotPort:
         return False
     return type_.kind != "list" or type_.name.startswith(("std::vector<", "c10::ArrayRef<"))
+
+
+def can_return(type_: ValueType) -> bool:
+    """Python would get a dtype as a number, and a view would point into the finished call."""
+    is_text_view = type_.kind == "string" and "basic_string<" not in type_.name
+    is_number = type_.kind in ("dtype", "enum")
+    return not (is_number or is_text_view or "Ref<" in type_.name) and all(
+        map(can_return, type_.items)
+    )
 
 
 def cpp_type(type_: ValueType) -> str:

@@ -7,7 +7,7 @@ import keyword
 import re
 
 from migrator.api import CannotPort
-from migrator.api.python import Printer, code, effects, syntax
+from migrator.api.python import Printer, ValueType, code, effects, syntax
 
 # What Python's context has already, so that saved data cannot take the name.
 _CONTEXT_ATTRIBUTES = re.compile(
@@ -23,8 +23,16 @@ _TESTS = {
 }
 
 
-def saved_data_use(printer: Printer, value: code.Expression) -> ast.expr | None:
+def saved_data_use(
+    printer: Printer, value: code.Expression, forward: code.Routine | None = None
+) -> ast.expr | None:
     match value:
+        case code.Invoke(name="toInt" | "toScalarType", receiver=code.Invoke() as entry) if forward:
+            # C++ saves a dtype as its number, so either may be read as the other.
+            stored = _stored_type(forward, entry)
+            if stored and {stored.kind, value.type.kind} == {"int", "dtype"}:
+                saved = code.Verbatim(stored, syntax.text(printer.value(entry)))
+                return printer.value(code.Convert(value.type, saved))
         case code.Invoke(receiver=code.Invoke() as entry) if value.name in _TESTS:
             if _is_call(entry, "operator[]"):
                 return syntax.filled(_TESTS[value.name], *_entry(printer, entry))
@@ -47,6 +55,17 @@ def saved_data_use(printer: Printer, value: code.Expression) -> ast.expr | None:
             if found and end and _is_call(found, "find") and _is_call(end, "end"):
                 template = "hasattr(A, B)" if sign == "!=" else "not hasattr(A, B)"
                 return syntax.filled(template, *_entry(printer, found))
+    return None
+
+
+def _stored_type(forward: code.Routine, entry: code.Invoke) -> ValueType | None:
+    for part in forward.body.walk():
+        match part:
+            case code.Assign(target=code.Invoke() as target, value=value):
+                if _is_call(target, "operator[]") and target.arguments == entry.arguments:
+                    while isinstance(value, code.Convert) and value.type.kind == "any":
+                        value = value.operand
+                    return value.type
     return None
 
 

@@ -13,8 +13,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from migrator.api import CannotPort, Span, lex
-from migrator.api.python import ValueType, code, effects
-from migrator_rules.lift.kernels.private_ops import can_cross
+from migrator.api.python import code, effects
+from migrator_rules.lift.kernels.private_ops import can_cross, can_return
 from migrator_rules.lift.program import Program
 
 _GUARD = re.compile(r"\w*Guard|\w+_(guard|lock)")
@@ -213,7 +213,7 @@ class Stretches:
                 yield visible[variable].span
         for declaration in (x for x in stretch.statements if isinstance(x, code.Declare)):
             for variable in (x for x in declaration.targets if x in stretch.outputs):
-                if not _is_value(variable, declaration) or _is_borrowed(variable.type):
+                if not _is_value(variable, declaration) or not can_return(variable.type):
                     yield from self._uses_after(variable, span, block)
         yield from self._own_declarations(stretch)
 
@@ -236,10 +236,12 @@ class Stretches:
         )
 
     def _own_declarations(self, stretch: Stretch) -> Iterator[Span]:
-        """A number that is declared right above and used nowhere else reads better in C++."""
+        """Some declarations right above read better in C++ than as one more argument."""
         span, block = stretch.span, stretch.block
         above = [x for x in block.statements if x.span.start < span.start]
         match [x for x in above if not isinstance(x, code.Comment)][-1:]:
+            case [code.Declare(targets=(target,)) as declaration] if _is_blank(declaration):
+                yield from [declaration.span] if target in stretch.inputs else []
             case [code.Declare(targets=(target,)) as declaration] if target.type.is_number:
                 kinds = (x.type.kind for x in declaration.walk() if isinstance(x, code.Variable))
                 is_plain = all(kind in ("tensor", "int", "float", "bool") for kind in kinds)
@@ -256,6 +258,11 @@ def _within(block: code.Block, span: Span) -> tuple[code.Statement, ...]:
     )
 
 
+def _is_blank(declaration: code.Declare) -> bool:
+    value = declaration.value
+    return value is None or (isinstance(value, code.Construct) and not value.arguments)
+
+
 def _is_value(variable: code.Variable, declaration: code.Statement) -> bool:
     """Whether a copy can stand for the variable."""
     if isinstance(declaration, code.Declare):
@@ -263,8 +270,3 @@ def _is_value(variable: code.Variable, declaration: code.Statement) -> bool:
         if declaration.is_static or is_alias:
             return False
     return can_cross(variable.type)
-
-
-def _is_borrowed(type_: ValueType) -> bool:
-    """Such a value would point into the function that returned it."""
-    return "Ref<" in type_.name or (type_.kind == "string" and "basic_string<" not in type_.name)

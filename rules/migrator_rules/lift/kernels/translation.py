@@ -264,7 +264,9 @@ def _fewest_gradients(backward: code.Routine) -> int:
     """How many the backward is sure to return."""
     returns = (x.value for x in effects.own_parts(backward.body) if isinstance(x, code.Return))
     lists = (effects.without_conversions(value) for value in returns if value)
-    lengths = (len(x.arguments) if isinstance(x, code.Construct) and x.is_literal else 0 for x in lists)
+    lengths = (
+        len(x.arguments) if isinstance(x, code.Construct) and x.is_literal else 0 for x in lists
+    )
     return min(lengths, default=0)
 
 
