@@ -82,6 +82,9 @@ GRAMMAR = {
         ["for (int i = 0; i < x.size(0); i++) {{ {statement} if (n == i) continue; --n; }}"],
         ["switch (n % 3) {{ case 0: case -1: {statement} break; default: {{ {statement} }} }}"],
         ["for (int k = 5; k > 0; k -= 2) {{ if ({condition}) break; {statement} }}"],
+        # These have no Python form, and become private ops.
+        ["n += x.data_ptr<double>()[1] > {real};", "do {{ n = {integer} % 9; }} while (n++ > 99);"],
+        ["{{ g = g.contiguous(); auto* p = g.data_ptr<double>(); n /= 2; p[2] += {real}; }}"],
     ],
     "factory": [
         ["at::empty(sizes, x.options())", "at::zeros(sizes, x.options().dtype(at::kInt))"],

@@ -88,7 +88,7 @@ def test_the_python_gives_exactly_what_the_cpp_gave(ported, tmp_path):
     for name in before:
         assert_same(after[name], before[name], name)
     failed = [name for name, value in before.items() if "Error: " in str(value)]
-    assert failed == ["no second order", "check"]
+    assert failed == ["no second order", "check", "no derivative"]
     assert before["no second order"] == "RuntimeError: scale has no second derivative"
 
 
@@ -98,6 +98,6 @@ def test_fakes_match_their_kernels_and_a_lifted_op_compiles(ported):
 
 def test_functional_ops_use_register_autograd(ported):
     text = (ported / "lifted/_registrations.py").read_text()
-    assert text.count("torch.library.register_autograd(") == 2
+    assert text.count("torch.library.register_autograd(") == 3
     assert "# Its backward applies it again, for derivatives of any order.\nclass Power(" in text
     assert "autograd::" not in (ported / "csrc/autograd.cpp").read_text()

@@ -62,6 +62,27 @@ def test_each_function_has_one_finding_at_the_statement_that_stops_it(tmp_path):
         assert reason in found[name]
 
 
+def test_a_blocker_in_a_statement_that_stays_in_cpp_is_at_its_own_line(tmp_path):
+    statement = "if (g.storage().use_count() > 1) g = g.clone();"
+    text = HEAD + FUNCTION.format(name="kept", statement=statement)
+    files = {"pkg/__init__.py": LOADER, "ops.cpp": text}
+    outcome = harness.port(harness.make_project(tmp_path, files))
+    assert {text.split("\n")[x.line - 1].strip() for x in outcome.blockers} == {
+        f"{statement} // kept"
+    }
+    assert outcome.changes == ()
+
+
+def test_a_check_of_needs_input_grad_is_reported(tmp_path):
+    statement = 'TORCH_CHECK(!ctx->needs_input_grad(0), "none for b");'
+    text = HEAD + FUNCTION.format(name="strict", statement=statement)
+    outcome = harness.port(
+        harness.make_project(tmp_path, {"pkg/__init__.py": LOADER, "ops.cpp": text})
+    )
+    (line,) = (x.line for x in outcome.messages if "needs_input_grad" in x.text)
+    assert statement in text.split("\n")[line - 1]
+
+
 def test_partial_writes_a_draft_with_the_statement_marked(tmp_path):
     outcome = harness.port(harness.make_project(tmp_path, functions(["built"])), partial=True)
     draft = (tmp_path / "pkg/_registrations.py").read_text()

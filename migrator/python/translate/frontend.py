@@ -34,7 +34,7 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
         return called(function, printer.values(arguments))
     *inputs, options = arguments
     keywords: dict[str, ast.expr] = {}
-    while isinstance(options := without_conversions(options), code.Invoke):
+    while isinstance(options := _uncopied(options), code.Invoke):
         if not options.receiver or len(options.arguments) != 1:
             return None
         keywords = {options.name: _option(printer, options.arguments[0])} | keywords
@@ -43,6 +43,14 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
         return None
     given = [_option(printer, argument) for argument in options.arguments]
     return called(function, [*printer.values(inputs), *given], keywords)
+
+
+def _uncopied(value: code.Expression) -> code.Expression:
+    match without_conversions(value):
+        case code.Construct(type_, (inner,)) if inner.type.name == type_.name:
+            return _uncopied(inner)
+        case other:
+            return other
 
 
 def _option(printer: Printer, value: code.Expression) -> ast.expr:

@@ -1,4 +1,4 @@
-"""Which ATen ops Python offers under their own names, read from torch's type stubs."""
+"""Which ATen ops Python offers under their own names, read from torch's stubs and headers."""
 
 from __future__ import annotations
 
@@ -8,11 +8,8 @@ from functools import cache
 from migrator.cpp.parse.toolchain import find_torch
 from migrator.python.translate import code
 
-# The arguments that schemas put after `*` and give no default.
-_KEYWORD_ONLY = frozenset(
-    ["rounding_mode", "memory_format", "generator", "stable", "reduce", "layout", "pin_memory"]
-)
-_TAKE_THEM_BY_POSITION = re.compile(r"to|view|(scatter|index|segment)_reduce_?|_\w+")
+_SCHEMA = re.compile(r'"[\w.]+\((.*?)\) -> ')
+_ARGUMENT = re.compile(r"(\w+|\*)(?:=[^ ]+)?(?:, |$)")
 _DEFINITION = re.compile(r"^ *def (\w+)\(", re.MULTILINE)
 
 
@@ -34,13 +31,21 @@ def is_public(name: str, *, is_method: bool) -> bool:
     return name in bound and name not in wrapped and not name.startswith("_")
 
 
+@cache
+def _overloads(name: str) -> list[list[str]]:
+    """The names of each schema's arguments, with `*` before those that are keyword-only."""
+    stem = name.strip("_") if name.startswith("__") else name.removesuffix("_")
+    header = find_torch() / f"include/ATen/ops/{stem}_ops.h"
+    schemas = _SCHEMA.findall(header.read_text(encoding="utf-8")) if header.exists() else []
+    return sorted(map(_ARGUMENT.findall, schemas), key=len)
+
+
 def is_op(name: str) -> bool:
     """Whether `torch.ops.aten` has it. A few of a tensor's methods are written by hand."""
-    stem = name.strip("_") if name.startswith("__") else name.removesuffix("_")
-    return (find_torch() / f"include/ATen/ops/{stem}_ops.h").exists()
+    return bool(_overloads(name))
 
 
 def is_keyword_only(name: str, parameter: str, call: code.Invoke) -> bool:
-    if _TAKE_THEM_BY_POSITION.fullmatch(name) and "layout" not in call.parameters:
-        return False
-    return parameter in _KEYWORD_ONLY or parameter == "dtype"
+    wanted = set(call.parameters) - {"options"}
+    names = next((names for names in _overloads(name) if wanted.issubset(names)), [])
+    return "*" in names and parameter in names[names.index("*") :]

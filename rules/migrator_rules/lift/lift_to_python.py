@@ -2,7 +2,8 @@
 
 None of them has a stable form. This step turns legacy code into other legacy code, which is then
 ported as usual. The Python goes into a module that is imported right after the library is loaded.
-A raw kernel that it calls becomes a private op, and a source that is left empty is deleted.
+A raw kernel that it calls becomes a private op, as do its own statements that Python cannot run. A
+source that is left empty is deleted.
 
 Before:
 
@@ -50,11 +51,12 @@ from migrator.api import (
     rewrites_between,
 )
 from migrator.api.build import RemoveSource, ShipFile
+from migrator.api.python import code, effects
 from migrator_rules.lift.host_code import host_code
 from migrator_rules.lift.kernels.lifting import Lifting, functions_that_apply, kind_of
 from migrator_rules.lift.kernels.removal import USING, Removal, has_code
 from migrator_rules.lift.kernels.translation import Translation
-from migrator_rules.lift.program import Program
+from migrator_rules.lift.program import Program, calls_in
 from migrator_rules.lift.python_uses import Scripts
 from migrator_rules.lift.registering.loading import Loaders
 from migrator_rules.lift.registering.module import Module
@@ -62,6 +64,10 @@ from migrator_rules.lift.registering.module import Module
 _ADVICE = (
     "Move that into a function of tensors and numbers, which then becomes an op, or write this "
     "kernel in Python by hand; --partial makes a draft."
+)
+_NEEDS_MORE = (
+    "`needs_input_grad` now holds for each input that requires a gradient, even where "
+    "torch.autograd.grad asks only for others, so this check may fail there; detach that input"
 )
 
 
@@ -161,8 +167,19 @@ def _remove_lifted(
             if call.at and not removal.is_removed(call.at) and caller not in lifted:
                 text = f"{found.name} moves to Python, but no op or binding reaches this use of it"
                 yield manual(call.at, text, f"Register {caller.name} as an op, or delete it.")
+    for found in classes:
+        for backward in program.versions(found.backward):
+            yield from (change(span, _NEEDS_MORE) for span in _checks_of_needs(backward))
     for routine in removal.public:
         yield change(routine.span, f"the C++ function {routine.qualified} is gone; call its op")
+
+
+def _checks_of_needs(backward: code.Routine) -> Iterator[Span]:
+    """The branches that raise because an input needs a gradient."""
+    for part in backward.body.walk():
+        if isinstance(part, code.If) and effects.always_raises(part.then):
+            if any(call.name == "needs_input_grad" for call in calls_in(part.condition)):
+                yield part.span
 
 
 def _is_api(program: Program, key: str, span: Span) -> bool:

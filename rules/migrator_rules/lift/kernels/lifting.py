@@ -25,7 +25,7 @@ from migrator_rules.lift.registering.schemas import (
 
 _CATCH_ALL = "CompositeImplicitAutograd"
 _FALLTHROUGH, _NO_GRADIENT = "fallthrough", "no-gradient"
-_STOCK_KERNEL = re.compile(r",[\s\w:]*\b(makeFallthrough|autogradNotImplementedFallback)\(\)\s*\)$")
+_STOCK_KERNEL = re.compile(r"\b(makeFallthrough|autogradNotImplementedFallback)\(\)[\s)]+$")
 
 
 def functions_that_apply(program: Program) -> set[str]:
