@@ -23,7 +23,7 @@ from benchmarks.workloads import KERNELS, WORKLOADS, Workload, hardware, microse
 
 TINY = Workload((1, 1, 8, 8), 1, 2)
 LARGE = {"cuda": WORKLOADS[2], "cpu": Workload((2, 32, 50, 76), 256, 7)}
-TINY_TARGET, KERNEL_TARGET = 1.15, 1.02
+TINY_TARGETS, KERNEL_TARGET = {"cuda": 1.05, "cpu": 1.15}, 1.02
 
 # Where a process's code and data land in memory moves its speed by a few percent.
 PROCESS_PAIRS = 3
@@ -33,6 +33,10 @@ def load(build):
     sys.path.insert(0, build)
     import roi_ops  # noqa: F401  (registers the ops)
 
+    use_one_core()
+
+
+def use_one_core():
     torch.set_num_threads(1)
     if hasattr(os, "sched_setaffinity"):  # a virtual machine's cores differ in speed
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -71,7 +75,7 @@ def main():
     args = parser.parse_args()
     torch.set_num_threads(1)
     measures = [
-        ("tiny call", time_tiny, 40, TINY_TARGET),
+        ("tiny call", time_tiny, 40, TINY_TARGETS[args.device]),
         ("kernel", time_kernel, 20, KERNEL_TARGET),
     ]
 

@@ -22,6 +22,7 @@ def _kernels(session):
 def _calls(session):
     for device in _devices():
         yield ["benchmarks.calls", device, *(built(session, form) for form in FORMS)], {}
+    yield ["benchmarks.tiny_calls"], {}
 
 
 def _compile(session):
