@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import importlib
 import os
@@ -27,6 +28,7 @@ verify found a difference; 2 bad usage, config or unreadable input"""
 
 def main(argv: list[str] | None = None) -> int:
     gc.set_threshold(100_000, 100)  # a run keeps most of what it makes; the default is 700, 10
+    atexit.register(gc.freeze)  # or Python takes seconds to free a large run piece by piece
     try:
         code = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
