@@ -35,7 +35,7 @@ def port_type(name: Name, unit: Unit) -> Iterator[Finding]:
     if problem := missing_generator(unit):
         yield manual(name, *problem)
     else:
-        yield fix(replace(name, GENERATOR), includes=["<torch/csrc/stable/generator.h>"])
+        yield fix(replace(name, GENERATOR))
 
 
 @on_call("at::Generator::Generator", "at::Generator::operator=", "at::Generator::device")
