@@ -12,6 +12,8 @@ DTYPES = (
     *("bool", "uint8", "int8", "int16", "int32", "int64", "uint16", "uint64", "float16"),
     *("bfloat16", "float64", "complex64", "complex128", "float8_e5m2"),
 )
+# These serve Python's CUDA generators, so tests/aten/test_philox.py runs them.
+NEED_PYTHON = {"Generators", "cuda_generator"}
 
 
 def tensors():
@@ -60,4 +62,5 @@ def test_every_helper_is_in_a_table():
     text = "".join((table.FIXTURES / name).read_text() for name in ("host.cpp", "device.cu"))
     folders = ("core", "checks", "cuda")
     wanted = {name for name, file in table.HELPERS.items() if file.parent.name in folders}
+    wanted -= NEED_PYTHON
     assert sorted(wanted - set(table.helpers_used_by(text))) == []
