@@ -36,13 +36,14 @@ def plan_tracing(port: Port, module: PythonModule, schemas: Mapping[Inferred, st
     # A fake shares its globals with the module's functions, and may call any builtin.
     hidden = {name for name in module.by_name if hasattr(builtins, name)} - {"__doc__"}
     for members in module.by_name.values():
-        function = members[0]
-        if len(members) > 1 or not isinstance(function, Function) or not _is_plain(function):
+        # Overloads have an op each. The branches of an #if give one op several kernels.
+        functions = [x for x in members if isinstance(x, Function) and _is_plain(x)]
+        bindings = [found for x in functions if (found := _registration_of(port, x))]
+        if len(bindings) != len(members) or len({x.op for x in functions}) != 1:
             continue
-        if not (registration := _registration_of(port, function)):
-            continue
+        function = functions[0]
         earlier = dict(fakes.definitions.texts)
-        plan = fakes.plan(registration, writes="!" in schemas[function.schema])
+        plan = fakes.plan_for_all(bindings, writes=any("!" in schemas[x.schema] for x in functions))
         texts = fakes.definitions.texts.values()
         if any(f"{name}(" in text.replace(f".{name}(", "") for name in hidden for text in texts):
             fakes.definitions.texts = earlier
@@ -50,9 +51,11 @@ def plan_tracing(port: Port, module: PythonModule, schemas: Mapping[Inferred, st
             tracing.traceable.add(function.op)
             if plan.kind == "raw":
                 tracing.fakes[function.op] = plan.fake
-                tracing.keys[function.schema] = _RAW_KEY
+                tracing.keys |= {x.schema: _RAW_KEY for x in functions}
         elif plan.why:
-            text = f"torch.compile breaks its graph at {function.name}, as before: {plan.why}"
+            # The report groups equal notes, so only a place inside a kernel gets the name.
+            where = f"at {function.name}" if plan.at else "here"
+            text = f"torch.compile breaks its graph {where}, as before: {plan.why}"
             tracing.notes.append(note(plan.at or function.place.span, text))
     tracing.definitions = list(fakes.definitions.texts.values())
     return tracing

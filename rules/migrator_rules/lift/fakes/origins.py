@@ -20,6 +20,7 @@ _RANDOM = re.compile(
     r"rand|philox|Generator|generator|normal|uniform_|bernoulli|dropout|multinomial|poisson"
     r"|exponential_|cauchy_|geometric_|rrelu|gumbel"
 )
+_NOT_RANDOM = re.compile(r"\w*_iterator|normalize\w*|isnormal|operand")
 _ALLOCATES = re.compile(r"new_\w+|\w+_like")
 # Methods whose result is, or may be, a view of their tensor.
 _VIEWS = re.compile(
@@ -140,7 +141,7 @@ class Behaviour:
             self.data_dependent_call = call.name
         if on_tensor and _READS_SIZES.fullmatch(call.name):
             self.reads_sizes = True
-        if not call.target and _RANDOM.search(call.qualified):
+        if not call.target and _RANDOM.search(_NOT_RANDOM.sub("", call.qualified)):
             self.obstacles.append("it draws random numbers")
         if has_tensors and not call.target and not call.qualified.startswith(_LIBRARIES):
             self.obstacles.append(f"it passes a tensor to `{call.qualified}`")

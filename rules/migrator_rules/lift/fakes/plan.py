@@ -82,6 +82,22 @@ class Fakes:
                 return self.program.versions(bound.routine, registration.path)
         return []
 
+    def plan_for_all(self, bindings: Sequence[Registration], *, writes: bool) -> Plan:
+        """For the kernels that the branches of an #if bind to one name, which share its Python."""
+        before = dict(self.definitions.texts)
+        plans = [self.plan(binding, writes=writes) for binding in bindings]
+        if len(set(plans)) == 1:
+            return plans[0]
+        self.definitions.texts = before
+        if all(plan.kind == "raw" for plan in plans):
+            kernels = {x.id: x for binding in bindings for x in self.kernels_of(binding)}
+            for binding in bindings:
+                own = self.kernels_of(binding)[0]
+                if all(self.slicer.hands_over(own, other) for other in kernels.keys() - {own.id}):
+                    return self.plan(binding, writes=writes)
+        unlike = Plan("opaque", why="an #if binds it to kernels that no one fake describes")
+        return next((plan for plan in plans if plan.kind == "opaque"), unlike)
+
     def plan(self, binding: Registration, *, writes: bool, parameters: Sequence[str] = ()) -> Plan:
         """`writes` says that the op's schema marks a tensor as written.
 

@@ -33,6 +33,25 @@ class Slicer:
                 self._open.discard(identity)
         return self.slices[identity]
 
+    def hands_over(self, routine: code.Routine, callee: str) -> bool:
+        """Whether it only picks a kernel by device, and passes its arguments on to that one."""
+        own = [parameter.name for parameter in routine.parameters]
+        calls = [
+            x for x in routine.body.walk() if isinstance(x, code.Invoke) and x.target == callee
+        ]
+        if not calls or any(list(map(effects.root_of, x.arguments)) != own for x in calls):
+            return False
+        body = self.slice_of(routine.id, routine.source, routine.name).body
+        statements = [x for x in body.walk() if isinstance(x, code.Statement)]
+        results = (x.value for x in statements if isinstance(x, code.Return) and x.value)
+        targets = (getattr(effects.without_conversions(x), "target", "") for x in results)
+        return callee in targets and all(
+            _is_about_devices(x.condition)
+            if isinstance(x, code.If)
+            else isinstance(x, code.Block | code.Return)
+            for x in statements
+        )
+
     def _slice(self, versions: list[code.Routine], name: str) -> code.Routine:
         """An #if may give several versions, which may differ only in the devices they serve."""
         if not versions:
@@ -85,8 +104,12 @@ def _is_same_but_for_devices(lesser: code.Statement, fuller: code.Statement) -> 
 
 
 def _tests_device(branch: code.If) -> bool:
-    calls = [x.name for x in branch.condition.walk() if isinstance(x, code.Invoke)]
-    return bool(calls) and set(calls) <= set(_DEVICE_TESTS) and branch.otherwise is None
+    return _is_about_devices(branch.condition) and branch.otherwise is None
+
+
+def _is_about_devices(condition: code.Expression) -> bool:
+    calls = [x.name for x in condition.walk() if isinstance(x, code.Invoke)]
+    return bool(calls) and set(calls) <= set(_DEVICE_TESTS)
 
 
 class _Cut:
