@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
+SLOWER = 1.5  # a call that takes more than this many times as long as before is flagged
+
 
 class Verdict(StrEnum):
     SAME = "same"
@@ -42,6 +44,8 @@ class OpResult:
     notes: tuple[str, ...] = ()
     before_us: float | None = None
     after_us: float | None = None
+    is_slower: bool = False  # by more than `SLOWER`; it does not fail the run
+    works_under: tuple[str, ...] = ()  # the tools that take the new build, such as "opcheck"
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,10 @@ class Tolerance:
     floor: float
     noise: dict[torch.dtype, float]  # the most by which the old build differed from itself
 
+    def with_rounding(self) -> Tolerance:
+        """Wide enough for another order of the same arithmetic."""
+        return Tolerance(self.floor, self.noise or {torch.float32: 0.0})
+
     def of(self, dtype: torch.dtype) -> float:
         if not epsilon(dtype):
             return 0.0
@@ -63,6 +67,23 @@ def compare(
             else:
                 found.differences.append(Difference("schema or fake", "no such fault", promise))
     return found
+
+
+def compare_under(tool: str, old: Observation, new: Observation) -> Comparison:
+    """What worked under a tool must still work, and no tool may newly give other results."""
+    found = Comparison()
+    is_newly_wrong = new.unlike_eager and not old.unlike_eager
+    if not new.skipped and (is_newly_wrong or (old.works and not new.works)):
+        found.differences.append(Difference(tool, _outcome(old), _outcome(new)))
+    elif new.failed_checks:
+        found.notes.append(f"it does not pass opcheck's {', '.join(new.failed_checks)}")
+    return found
+
+
+def _outcome(seen: Observation) -> str:
+    if seen.unlike_eager:
+        return f"{seen.unlike_eager} is not what eager mode gives"
+    return "works" if seen.works else _ending(seen)
 
 
 def _ending(seen: Observation) -> str:

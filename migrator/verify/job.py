@@ -31,6 +31,7 @@ class Job(_JsonFile):
     expected: list[str]  # the ops and functions of the old build
     is_reference: bool  # the old build, which is also compared with itself
     folder: str
+    lists_aten_ops: bool = False
 
     @property
     def inventory_file(self) -> Path:

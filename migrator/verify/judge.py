@@ -9,8 +9,9 @@ from functools import cached_property
 
 import torch
 
-from migrator.core.verification import Difference, OpResult, Verdict
-from migrator.verify.compare import ALERT, Comparison, Tolerance, compare
+from migrator.core.verification import SLOWER, Difference, OpResult, Verdict
+from migrator.verify.compare import ALERT, Comparison, Tolerance, compare, compare_under
+from migrator.verify.lowered import LoweredOps
 from migrator.verify.messages import Rewordings, alert_name, core
 from migrator.verify.observation import Observation
 from migrator.verify.replay import Case, Replay
@@ -31,6 +32,7 @@ class Judge:
     write_script: Callable[[Case, Difference], str]
     alerts_from_python: Callable[[], Alerts]  # costs a further test run, so it is asked last
     replay_old_again: Callable[[list[Case]], Replay]  # in a fresh process
+    profile: Callable[[list[Case]], tuple[Replay, Replay]]  # lists the ATen ops of both builds
 
     def results(self, unbuilt: set[tuple[str, str]]) -> Iterator[OpResult]:
         """`unbuilt` are ops and backends that the sources have, whether or not this build does."""
@@ -53,8 +55,11 @@ class Judge:
         if any(difference.aspect == "registration" for difference in whole.differences):
             return OpResult(op, backend, Verdict.DIFFERENT, 0, tuple(whole.differences))
         timings = [index for index in indices if self.cases[index].variant.mode is Mode.TIMING]
-        checks = [index for index in indices if index not in timings]
+        traced = [index for index in indices if self.cases[index].variant.tool]
+        checks = [index for index in indices if index not in (*timings, *traced)]
         compared, returned, is_unsettled = self._compare_cases(checks, whole)
+        works_under = self._compare_tools(traced, whole)
+        before_us, after_us = self._times(timings)
         if compared and not returned and not is_unsettled:
             whole.notes.append("the old build refused every call, so only errors were compared")
         verdict = Verdict.SAME if returned else Verdict.NOT_EXERCISED
@@ -69,7 +74,10 @@ class Judge:
             tuple(whole.differences),
             tuple(dict.fromkeys(whole.forced)),
             tuple(dict.fromkeys(whole.notes)),
-            *self._times(timings),
+            before_us,
+            after_us,
+            is_slower=bool(before_us and after_us and after_us > SLOWER * before_us),
+            works_under=works_under,
         )
 
     def _compare_registration(self, op: str, backend: str) -> Comparison:
@@ -96,6 +104,8 @@ class Judge:
         build differs from itself.
         """
         tolerance = self._tolerance(indices, whole)
+        fitting = {i: self.cases[i] for i in indices if not self.cases[i].variant.misfit}
+        lowered = LoweredOps(fitting, self.profile)
         compared, returned, is_unsettled = 0, False, False
         for index in indices:
             case, old = self.cases[index], self.old.observation(index)
@@ -105,6 +115,10 @@ class Judge:
                 continue
             new = self.new.observation(index)
             found = compare(old, new, case.variant.misfit, tolerance, self._rewordings)
+            if found.differences and not whole.differences and index in fitting:
+                near = compare(old, new, False, tolerance.with_rounding(), self._rewordings)
+                if not near.differences and (change := lowered.forced_rounding(index)):
+                    found = replace(near, forced=[*near.forced, change])
             if found.lost_alert:
                 self._look_for_alert(found.lost_alert, case, found)
             compared += 1
@@ -118,9 +132,29 @@ class Judge:
                 if difference.aspect in _MAY_VARY and (is_unsettled or self._varies(case, old)):
                     is_unsettled = True
                     continue
-                named = replace(difference, case=case.variant.name)
-                whole.differences.append(replace(named, script=self.write_script(case, named)))
+                whole.differences.append(self._with_script(case, difference))
         return compared, returned, is_unsettled
+
+    def _compare_tools(self, indices: list[int], whole: Comparison) -> tuple[str, ...]:
+        """Adds to `whole`. Returns the tools under which every call works on the new build."""
+        works: dict[str, bool] = {}
+        for index in indices:
+            case, old, new = (
+                self.cases[index],
+                *(x.observation(index) for x in (self.old, self.new)),
+            )
+            if not old.skipped:
+                tool = case.variant.tool
+                works[tool] = works.get(tool, True) and new.works
+                found = compare_under(tool, old, new)
+                whole.notes += found.notes
+                if all(known.aspect != tool for known in whole.differences):
+                    whole.differences += [self._with_script(case, x) for x in found.differences]
+        return tuple(tool for tool, always in works.items() if always)
+
+    def _with_script(self, case: Case, difference: Difference) -> Difference:
+        named = replace(difference, case=case.variant.name)
+        return replace(named, script=self.write_script(case, named))
 
     def _varies(self, case: Case, old: Observation) -> bool:
         """A library that seeds itself once may repeat its results only within one process."""
@@ -147,14 +181,10 @@ class Judge:
             found.differences.append(Difference(ALERT, before, "no call that ran alerts for it"))
 
     def _times(self, indices: list[int]) -> tuple[float | None, float | None]:
-        for index in indices:
-            times = (
-                self.old.observation(index).microseconds,
-                self.new.observation(index).microseconds,
-            )
-            if None not in times:
-                return times
-        return None, None
+        """Of the call that the port slowed most."""
+        times = ([x.observation(i).microseconds for x in (self.old, self.new)] for i in indices)
+        pairs = [(before, after) for before, after in times if before and after]
+        return max(pairs, key=lambda pair: pair[1] / pair[0]) if pairs else (None, None)
 
     @cached_property
     def _rewordings(self) -> Rewordings:

@@ -27,10 +27,18 @@ class Observation:
     unrepeatable: dict[str, torch.Tensor] = field(default_factory=dict)  # masks
     is_unsettled: bool = False  # its results vary, and not only with what fresh memory holds
     broken_promises: list[str] = field(default_factory=list)  # of the op's schema or its fake
+    unlike_eager: str = ""  # a slot that has other values under a tool
+    failed_checks: list[str] = field(default_factory=list)  # of opcheck
+    aten_ops: list[str] = field(default_factory=list)  # that it ran, if the job asks for them
 
     @property
     def returned(self) -> bool:
         return bool(self.facts) and not self.skipped
+
+    @property
+    def works(self) -> bool:
+        """For a case under a tool."""
+        return not (self.error or self.crash or self.skipped or self.unlike_eager)
 
     def save(self, path: Path) -> None:
         torch.save(vars(self), path.with_suffix(".part"))

@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import torch
-
 from migrator.core.verification import Difference, OpResult, Verdict
 from migrator.verify.compare import Tolerance, compare
 from migrator.verify.messages import Rewordings
@@ -70,8 +68,7 @@ def _differences(
     expected.unrepeatable = reference.unrepeatable
     if expected.error and seen.error:
         return
-    noise = {torch.float32: 0.0} | {
-        reference.tensors[s].dtype: n for s, n in reference.noise.items()
-    }
+    noise = {reference.tensors[slot].dtype: spread for slot, spread in reference.noise.items()}
+    tolerance = Tolerance(floor, noise).with_rounding()
     rewordings = Rewordings(old.build.tree)
-    yield from compare(expected, seen, False, Tolerance(floor, noise), rewordings).differences
+    yield from compare(expected, seen, False, tolerance, rewordings).differences

@@ -20,6 +20,7 @@ from migrator.verify.recording import Call, Recording
 from migrator.verify.variants import AS_RECORDED, TIMING, Variant, variants_of
 
 _FORMS_VARIED = 4  # for each op and backend; its other calls are replayed as they are
+_FORMS_TRACED = 2  # of those; tracing is slow
 # Asking whether there is a GPU must not start CUDA, which a fork would then lack.
 _FORKABLE = {"PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
 # glibc does not fill the blocks that it hands out from this cache. Times are taken with it on.
@@ -56,7 +57,8 @@ def choose_cases(recording: Recording) -> list[Case]:
         for number in numbers:
             call = recording.calls[number]
             variants = _variants(call) if number in varied else [AS_RECORDED]
-            cases += [Case(number, call, variant) for variant in variants]
+            is_traced = number in varied[:_FORMS_TRACED]
+            cases += [Case(number, call, x) for x in variants if is_traced or not x.tool]
     return sorted(cases, key=lambda case: case.call.device not in ("cpu", "any"))
 
 
@@ -83,6 +85,7 @@ def replay(
     folder: Path,
     reference: Replay | None = None,
     interpreter: Path | None = None,
+    lists_aten_ops: bool = False,
 ) -> Replay:
     """`interpreter` is another environment's Python, which has torch but not migrate."""
     job = Job(
@@ -93,6 +96,7 @@ def replay(
         expected=list(reference.inventory.backends) if reference else [],
         is_reference=reference is None,
         folder=str(scratch.fresh(folder)),
+        lists_aten_ops=lists_aten_ops,
     )
     job_file = str(folder / "job.json")
     job.save(Path(job_file))

@@ -11,16 +11,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from migrator.core.verification import Difference
 from migrator.output.report.escape import one_line
-from migrator.verify.child import stand_ins
+from migrator.verify.child import stand_ins, tracers
 from migrator.verify.replay import Case, Replay
 from migrator.verify.schemas import determinism_flag
-from migrator.verify.variants import Mode, has_stand_ins
+from migrator.verify.variants import GRADIENTS, Mode, has_stand_ins
 
 
 def write_script(folder: Path, old: Replay, new: Replay, case: Case, found: Difference) -> str:
-    call, mode = case.call, case.variant.mode
+    is_of_gradient = case.variant.tool and re.match("gradient of|the backward", found.after)
+    call, variant = case.call, GRADIENTS if is_of_gradient else case.variant
     path = folder / (re.sub(r"\W+", "_", f"{call.target} {call.backend} {found.aspect}") + ".py")
-    path.with_suffix(".pt").write_bytes(case.variant.inputs(call).to_bytes())
+    path.with_suffix(".pt").write_bytes(variant.inputs(call).to_bytes())
     if has_stand_ins(call):
         path.with_suffix(".setup").write_bytes(call.setup)
     environment = Environment(
@@ -38,7 +39,9 @@ def write_script(folder: Path, old: Replay, new: Replay, case: Case, found: Diff
         function=_expression(call.target),
         flag=schema and determinism_flag(call.parameters, torch._C.parse_schema(schema)),
         stand_ins=inspect.getsource(stand_ins) if has_stand_ins(call) else "",
-        mode=mode,
+        tool=case.variant.tool,
+        tracers=inspect.getsource(tracers),
+        mode=variant.mode,
         Mode=Mode,
     )
     path.write_text(text, encoding="utf-8")

@@ -178,8 +178,17 @@ class Session:
         self.notes += _import_costs(old.inventory, new.inventory)
         scripts = partial(write_script, scratch.fresh(self.work / "scripts"), old, new)
         again = partial(replay, self.old, calls, folder=results / "again", reference=old)
+
+        def profile(chosen: list[Case]) -> tuple[Replay, Replay]:
+            self.say(f"profiling {chosen[0].call.target}, to find why it rounds differently")
+            before, after = (
+                replay(x, calls, chosen, results / f"profile_{x.name}", old, lists_aten_ops=True)
+                for x in (self.old, self.new)
+            )
+            return before, after
+
         tolerance = self.options.tolerance
-        judge = Judge(cases, old, new, tolerance, scripts, self._alerts_from_python, again)
+        judge = Judge(cases, old, new, tolerance, scripts, self._alerts_from_python, again, profile)
         project = Project(Request(self.old.tree))
         self.ops = list(judge.results(set(unbuilt_kernels(project, old.inventory))))
         ran = {known.backend.split()[-1] for known in self.ops if known.cases}

@@ -11,6 +11,7 @@ import torch
 
 from migrator.verify.arguments import Arguments, is_differentiable, parameter_name, short
 from migrator.verify.child.stand_ins import MARK
+from migrator.verify.child.tracers import TRACERS
 from migrator.verify.recording import Call
 
 _DTYPES = (
@@ -47,6 +48,7 @@ class Variant:
     # The arguments may not fit each other. A kernel that takes them unchecked goes out of bounds,
     # which no port can match, so such a case shows only whether a check was kept.
     misfit: bool = False
+    tool: str = ""  # one of `TOOLS`, if the case shows only whether the call works under it
 
     def inputs(self, call: Call) -> Arguments:
         """Fresh on every use, since the op may write to them."""
@@ -60,6 +62,9 @@ class Variant:
 
 AS_RECORDED = Variant("as recorded")
 TIMING = Variant("timing", mode=Mode.TIMING)
+GRADIENTS = Variant("with gradients", mode=Mode.GRADIENTS)
+OPCHECK = "opcheck"
+TOOLS = (OPCHECK, *TRACERS)
 
 
 def variants_of(call: Call) -> dict[str, Variant]:
@@ -76,6 +81,8 @@ def variants_of(call: Call) -> dict[str, Variant]:
     for name, tensor in dense.items():
         found += _alone(call, name, tensor, only_one=len(dense) == 1)
     found += _numbers(call, arguments)
+    if tensors and not call.setup and not call.raised:
+        found += [Variant(f"under {tool}", tool=tool) for tool in TOOLS]
     return {variant.name: variant for variant in found}
 
 
@@ -136,7 +143,7 @@ def _numbers(call: Call, arguments: Arguments) -> Iterator[Variant]:
 
 def _modes(call: Call, tensors: dict[str, torch.Tensor]) -> Iterator[Variant]:
     if any(map(is_differentiable, tensors.values())):
-        yield Variant("with gradients", mode=Mode.GRADIENTS)
+        yield GRADIENTS
         yield Variant("with second gradients", mode=Mode.SECOND_GRADIENTS)
         if not call.autocast and call.device in ("cpu", "cuda"):
             yield Variant("under autocast", mode=Mode.AUTOCAST)

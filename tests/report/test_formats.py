@@ -144,3 +144,11 @@ def test_an_unknown_format_names_the_known_ones():
 def test_a_verification_in_which_nothing_ran_is_not_called_a_pass():
     idle = replace(VERIFICATION, ops=VERIFICATION.ops[1:2])
     assert "No behaviour was verified" in evidence.render(idle, "text")
+
+
+def test_a_slower_call_is_flagged_and_does_not_fail():
+    slow = replace(VERIFICATION.ops[0], after_us=8.0, is_slower=True)
+    verification = replace(VERIFICATION, ops=(slow,), problems=())
+    assert not verification.failed
+    assert "is 2.0 times slower: 8.0 us a call" in evidence.render(verification, "text")
+    assert "::warning " in evidence.render(verification, "github")

@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 from migrator.output.commit.git import git
+from migrator.verify.recording import Call
 from migrator.verify.session import Options, Session
 from migrator.verify.trees import Revision
 
@@ -11,6 +12,11 @@ FIXTURES = Path(__file__).parent / "fixtures"
 def verify(before, after, work, **options):
     trees = Revision("before", before), Revision("after", after)
     return Session(Options(*trees, work, **options), print).verify()
+
+
+def recorded(target, arguments, names):
+    """A call on the CPU, as a recording holds it."""
+    return Call(target, "cpu", False, list(names), len(names), None, "", arguments.to_bytes())
 
 
 def planted(source, destination, faults):

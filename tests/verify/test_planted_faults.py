@@ -34,6 +34,7 @@ FAULTS = [
     (PYTHON, '    torch._prims_common.alert_not_deterministic("tally")\n', ""),
     (PYTHON, "twice_backward(grad)", "twice_backward(grad.flip(0))"),
     ("demo/_C.py", "factor=0.25", "factor=0.5"),
+    ("demo/_C.py", "torch.compiler.is_compiling()", "False"),
 ]
 
 
@@ -57,7 +58,9 @@ def faithful(work):
 @pytest.fixture(scope="module")
 def faulty(work, faithful, tmp_path_factory):
     port = planted(FIXTURES / "stable", tmp_path_factory.mktemp("faulty") / "port", FAULTS)
-    return verify(FIXTURES / "legacy", port, work, calls=work / "saved.zip")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("migrator.verify.variants.TOOLS", ["torch.compile"])  # Each costs seconds.
+        return verify(FIXTURES / "legacy", port, work, calls=work / "saved.zip")
 
 
 def test_a_faithful_port_passes(faithful):
@@ -79,6 +82,11 @@ def test_what_did_not_run_is_not_shown_as_verified(faithful):
 
 def test_each_op_that_ran_is_timed_on_both_builds(faithful):
     assert all(each.before_us and each.after_us for each in faithful.having(Verdict.SAME))
+
+
+def test_the_tools_that_take_the_port_are_named(faithful):
+    assert {"torch.compile", "torch.vmap"} <= set(result(faithful, "demo::twice").works_under)
+    assert "fullgraph" not in result(faithful, "demo::twice").works_under  # It has no fake.
 
 
 def test_a_changed_exception_type_is_listed_apart(faithful):
@@ -105,6 +113,7 @@ def test_the_old_build_sets_the_tolerance(faithful):
         pytest.param("demo::scaled", "values", "with default arguments", id="wrong default"),
         pytest.param("demo::scaled", "schema", "", id="wrong default, from the schema"),
         pytest.param("demo._C.shrink", "values", "with default arguments", id="pybind default"),
+        pytest.param("demo._C.shrink", "torch.compile", "under torch.compile", id="lost compile"),
         pytest.param("demo::blank", "strides", "with transposed inputs", id="lost strides"),
         pytest.param("demo::times", "values", "as recorded", id="float at the boundary"),
         pytest.param("demo::first", "values", "with offset views", id="dropped offset"),

@@ -6,7 +6,7 @@ import json
 from collections import defaultdict
 from dataclasses import asdict
 
-from migrator.core.verification import Difference, OpResult, Verdict, Verification
+from migrator.core.verification import SLOWER, Difference, OpResult, Verdict, Verification
 from migrator.output.report import github
 from migrator.output.report.json_format import VERSION
 from migrator.output.report.layout import count, page, section, some, table, wrap
@@ -36,7 +36,7 @@ def replay_rows(verification: Verification) -> list[tuple[str, ...]]:
             each.verdict,
             str(each.cases or "-"),
             _time(each.before_us),
-            _time(each.after_us),
+            _time(each.after_us) + " (slower)" * each.is_slower,
         )
         for each in verification.ops
     ]
@@ -69,18 +69,31 @@ def forced(verification: Verification) -> list[tuple[str, Difference]]:
     return [(some(names, 4), change) for change, names in ops.items()]
 
 
+def slowdowns(verification: Verification) -> list[str]:
+    return [
+        f"{label(each)} is {each.after_us / each.before_us:.1f} times slower: "
+        f"{_time(each.after_us)} a call, against {_time(each.before_us)}"
+        for each in verification.ops
+        if each.is_slower and each.before_us and each.after_us
+    ]
+
+
 def notes(verification: Verification) -> list[str]:
     ops: dict[str, list[str]] = defaultdict(list)
     for result in verification.ops:
-        for note in result.notes:
+        tools = ", ".join(result.works_under)
+        for note in (*result.notes, *[f"the port works under {tools}"] * bool(tools)):
             ops[note].append(label(result))
-    return [*verification.notes, *(f"{some(names, 2)}: {note}" for note, names in ops.items())]
+    shared = (f"{some(names, 2)}: {note}" for note, names in ops.items())
+    return [*slowdowns(verification), *verification.notes, *shared]
 
 
 def conclusion(verification: Verification) -> str:
     tally = ", ".join(f"{len(verification.having(each))} {each}" for each in Verdict)
     if verification.problems:
         tally += f"; {count(len(verification.problems), 'other problem')}"
+    if slower := slowdowns(verification):
+        tally += f"; {count(len(slower), 'op')} over {SLOWER} times slower"
     if verification.failed:
         return f"Failed: {tally}."
     if not verification.having(Verdict.SAME):
@@ -96,6 +109,8 @@ def render(verification: Verification, format: str) -> str:
         changed = ("\n".join(_difference(*difference)) for difference in differences(verification))
         failures = [*verification.problems, *changed]
         lines = [github.annotation("error", each, title="migrate verify") for each in failures]
+        for each in slowdowns(verification):
+            lines.append(github.annotation("warning", each, title="migrate verify"))
         lines.append(github.annotation("notice", conclusion(verification), title="migrate verify"))
         return "".join(lines)
     return _text(verification)

@@ -17,7 +17,7 @@ from migrator.verify.observation import Observation
 from migrator.verify.recording import Call
 from migrator.verify.variants import Mode
 
-WRITTEN = "is written"
+WRITTEN, OWN_MEMORY = "is written", "has memory of its own"
 _TIMING_SECONDS = 0.1
 _BATCH_SECONDS = 0.001
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)")
@@ -170,7 +170,7 @@ def _aliasing(tensor: torch.Tensor, others: dict[str, torch.Tensor]) -> str:
     for name, other in others.items():
         if tensor.layout == other.layout == torch.strided and torch._C._is_alias_of(tensor, other):
             return f"shares the memory of {name}, at offset {tensor.storage_offset()}"
-    return "has memory of its own"
+    return OWN_MEMORY
 
 
 def _note_writes(

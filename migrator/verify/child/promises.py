@@ -5,15 +5,15 @@ A compiler trusts both, so a fault in either changes results there and nowhere e
 
 from __future__ import annotations
 
-import contextlib
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 
-from migrator.verify.arguments import Arguments, leaves
-from migrator.verify.child.observe import WRITTEN, describe_layout
-from migrator.verify.child.targets import resolve
+from migrator.verify.arguments import Arguments, leaves, short
+from migrator.verify.child.observe import OWN_MEMORY, WRITTEN, describe_layout
+from migrator.verify.child.targets import op_behind
 from migrator.verify.child.watcher import Function
 from migrator.verify.observation import Observation
 from migrator.verify.recording import Call
@@ -23,22 +23,11 @@ def broken_promises(
     function: Function, call: Call, inputs: Arguments, seen: Observation
 ) -> Iterator[str]:
     """`seen` is what the call did on an equal copy of `inputs`."""
-    if (op := _op_behind(call.target)) is not None:
+    if (op := op_behind(call.target)) is not None:
         yield from _unmarked_writes(op, call, inputs, seen)
         if torch._library.simple_registry.singleton.find(op.name()).fake_impl.kernel:
+            yield from _unmarked_aliases(op, seen)
             yield from _faults_of_fake(function, inputs, seen)
-
-
-def _op_behind(target: str) -> Any:
-    """A former pybind11 function has an op of its own name, unless it has overloads."""
-    found = resolve(target)
-    if "::" in target:
-        return found
-    wrapped: Any = getattr(found, "__wrapped__", None)
-    library = getattr(wrapped, "__globals__", {}).get("_library")
-    name = target.rpartition(".")[2]
-    is_alone = library is not None and name in wrapped.__code__.co_names
-    return getattr(library, name).default if is_alone else None
 
 
 def _unmarked_writes(op: Any, call: Call, inputs: Arguments, seen: Observation) -> Iterator[str]:
@@ -52,17 +41,51 @@ def _unmarked_writes(op: Any, call: Call, inputs: Arguments, seen: Observation) 
             yield f"the op writes {name}, which its schema does not mark"
 
 
-def _faults_of_fake(function: Function, inputs: Arguments, seen: Observation) -> Iterator[str]:
-    """A fake that refuses the call, or has a size that depends on data, makes no false promise."""
-    from torch._subclasses.fake_tensor import FakeTensorMode
+def _unmarked_aliases(op: Any, seen: Observation) -> Iterator[str]:
+    if not any(result.alias_info for result in op._schema.returns):
+        for slot, facts in seen.facts.items():
+            if (aliasing := facts.get("aliasing", OWN_MEMORY)) != OWN_MEMORY:
+                yield f"{slot} {aliasing.rpartition(', at ')[0]}, which the schema does not say"
 
-    result, mode = None, FakeTensorMode()
-    with contextlib.suppress(Exception), mode:
-        fakes = inputs.map(mode.from_tensor)
-        result = function(*fakes.args, **fakes.kwargs)
+
+def _faults_of_fake(function: Function, inputs: Arguments, seen: Observation) -> Iterator[str]:
+    """A fake that makes the compiler break its graph promises nothing."""
+    from torch._subclasses import fake_tensor
+    from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, ShapeEnv
+
+    breaks = (
+        NotImplementedError,
+        GuardOnDataDependentSymNode,
+        fake_tensor.DataDependentOutputException,
+        fake_tensor.UnsupportedFakeTensorException,
+    )
+    try:
+        with fake_tensor.FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True) as mode:
+            fakes = inputs.map(mode.from_tensor)
+            result = function(*fakes.args, **fakes.kwargs)
+    except breaks:
+        return
+    except Exception as error:
+        yield f"the fake kernel raises {type(error).__name__} for a call that the real one takes"
+        return
     for slot, fake in leaves("result", result):
         real = seen.facts.get(slot, {})
-        for aspect, value in describe_layout(fake).items() if torch.is_tensor(fake) else ():
-            if real.get(aspect, value) != value:
-                yield f"the fake kernel gives {slot} the {aspect} {value}, not {real[aspect]}"
-                break
+        if torch.is_tensor(fake) != ("dtype" in real):
+            yield f"only one of the real and the fake kernel gives a tensor as {slot}"
+        elif torch.is_tensor(fake):
+            for aspect, value in _known_layout(fake).items():
+                if not re.fullmatch(re.escape(value).replace(r"\?", r"\d+"), real[aspect]):
+                    yield f"the fake kernel gives {slot} the {aspect} {value}, not {real[aspect]}"
+                    break
+
+
+def _known_layout(fake: torch.Tensor) -> dict[str, str]:
+    """A size that depends on data is shown as "?", and the strides are then left out."""
+    sizes = [str(size) if isinstance(size, int) else "?" for size in fake.shape]
+    if "?" not in sizes:
+        return describe_layout(fake)
+    return {
+        "dtype": short(fake.dtype),
+        "device": str(fake.device),
+        "shape": f"[{', '.join(sizes)}]",
+    }

@@ -15,3 +15,16 @@ def resolve(target: str) -> Any:
     namespace, _, rest = target.partition("::")
     name, _, overload = rest.partition(".")
     return getattr(getattr(getattr(torch.ops, namespace), name), overload or "default")
+
+
+def op_behind(target: str) -> Any:
+    """A former pybind11 function has an op of its own name, unless it has overloads."""
+    found = resolve(target)
+    if "::" in target:
+        return found
+    wrapped: Any = getattr(found, "__wrapped__", None)
+    library = getattr(wrapped, "__globals__", {}).get("_library")
+    name = target.rpartition(".")[2]
+    if library is None or name not in (*wrapped.__code__.co_names, *wrapped.__code__.co_consts):
+        return None
+    return getattr(library, name).default

@@ -19,6 +19,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
@@ -28,6 +29,7 @@ from migrator.verify.child.observe import observe, synchronize, time_per_call
 from migrator.verify.child.promises import broken_promises
 from migrator.verify.child.stand_ins import WithStandIns
 from migrator.verify.child.targets import resolve
+from migrator.verify.child.traced import observe_under
 from migrator.verify.child.watcher import Function
 from migrator.verify.job import Job, ending
 from migrator.verify.observation import Observation
@@ -46,6 +48,12 @@ _FILL, _OTHER_FILL = 0xFF, 0x5A
 _M_PERTURB = -6
 
 
+class _Case(NamedTuple):
+    place: int  # in the job
+    call: Call
+    variant: Variant
+
+
 def main(job: Job, *, timing: bool) -> None:
     warnings.simplefilter("ignore")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are expected here
@@ -57,32 +65,39 @@ def main(job: Job, *, timing: bool) -> None:
     torch.set_num_threads(1)
     load_project(job, recording.modules).save(job.inventory_file)
     variants = functools.cache(lambda number: variants_of(recording.calls[number]))
-    for case, (number, name) in enumerate(job.cases):
-        if job.result_file(case).exists() or (name == TIMING.name) != timing:
-            continue
-        call = recording.calls[number]
-        variant = variants(number)[name]
-        run = functools.partial(_run, job, case, call, variant, threads)
-        Observation(crash="the process died").save(job.result_file(case))
-        if call.device in ("cpu", "any") and sys.platform == "linux":
-            _in_own_process(run, job, case, capped=variant.misfit)
-        else:
-            run()
+    on_host: list[_Case] = []
+    on_device: list[_Case] = []
+    for index, (number, name) in enumerate(job.cases):
+        if not job.result_file(index).exists() and (name == TIMING.name) == timing:
+            call = recording.calls[number]
+            can_fork = call.device in ("cpu", "any") and sys.platform == "linux"
+            (on_host if can_fork else on_device).append(_Case(index, call, variants(number)[name]))
+    run = functools.partial(_run, job, threads)
+    for case in on_host:
+        if not case.variant.tool:
+            _in_own_process(run, job, [case])
+    # The tools take seconds to warm up, so their cases share a process until one crashes.
+    while traced := [case for case in on_host if not job.result_file(case.place).exists()]:
+        importlib.import_module("torch._dynamo")
+        _in_own_process(run, job, traced)
+    for case in on_device:
+        run(case)
 
 
-def _in_own_process(run: Callable[[], None], job: Job, case: int, *, capped: bool) -> None:
+def _in_own_process(run: Callable[[_Case], None], job: Job, cases: list[_Case]) -> None:
     """Then a kernel that damages the heap cannot spoil the cases after it."""
     imports = Path(job.folder, "imports.json")
     child = os.fork()
     if not child:
         status, known = 1, set(sys.modules)
         try:
-            if capped:
+            if cases[0].variant.misfit:
                 with suppress(ValueError):  # there is a lower limit already
                     resource.setrlimit(resource.RLIMIT_DATA, (_BYTES_PER_MISFIT,) * 2)
-            run()
+            for case in cases:
+                run(case)
             late = [name for name in sys.modules if name not in known and name.startswith("torch.")]
-            if late:
+            if late and not cases[0].variant.tool:
                 imports.write_text(json.dumps(late))
             status = 0
         except BaseException:
@@ -91,7 +106,8 @@ def _in_own_process(run: Callable[[], None], job: Job, case: int, *, capped: boo
             os._exit(status)
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if code:
-        Observation(crash=ending(code)).save(job.result_file(case))
+        started = [case for case in cases if job.result_file(case.place).exists()] or cases[:1]
+        Observation(crash=ending(code)).save(job.result_file(started[-1].place))
     elif imports.exists():
         # What torch imports on first use can take seconds. Pay for it once.
         for name in json.loads(imports.read_text()):
@@ -100,11 +116,13 @@ def _in_own_process(run: Callable[[], None], job: Job, case: int, *, capped: boo
         imports.unlink()
 
 
-def _run(job: Job, case: int, call: Call, variant: Variant, threads: int) -> None:
+def _run(job: Job, threads: int, case: _Case) -> None:
+    call, variant, result_file = case.call, case.variant, job.result_file(case.place)
+    Observation(crash="the process died").save(result_file)
     signal.alarm(_SECONDS_PER_MISFIT if variant.misfit else _SECONDS_PER_CASE)
     torch.set_num_threads(threads)
     try:
-        seen = _replay(call, variant, measure_noise=job.is_reference)
+        seen = _replay(job, call, variant)
     except Exception as error:  # not the op's own error, but one from reading what it left
         seen = Observation(
             crash=f"its results cannot be read: {str(error).partition(os.linesep)[0]}"
@@ -114,18 +132,18 @@ def _run(job: Job, case: int, call: Call, variant: Variant, threads: int) -> Non
             synchronize(call.device)
     except RuntimeError as error:
         # After an illegal access, the device is lost to this process.
-        Observation(crash=str(error).partition("\n")[0]).save(job.result_file(case))
+        Observation(crash=str(error).partition("\n")[0]).save(result_file)
         os._exit(0)
-    seen.save(job.result_file(case))
+    seen.save(result_file)
     signal.alarm(0)
 
 
-def _replay(call: Call, variant: Variant, *, measure_noise: bool) -> Observation:
+def _replay(job: Job, call: Call, variant: Variant) -> Observation:
     on_device = call.device not in ("cpu", "any")
     if on_device and not torch.get_device_module(call.device).is_available():
         return Observation(skipped=f"there is no {call.device} device here")
     try:
-        function = _function(call, variant.mode)
+        function = _function(call, variant)
     except (ImportError, AttributeError) as error:
         return Observation(skipped=f"it cannot be found: {error}")
     try:
@@ -134,6 +152,16 @@ def _replay(call: Call, variant: Variant, *, measure_noise: bool) -> Observation
         return Observation(skipped="torch cannot make such inputs")
     if variant.mode is Mode.TIMING:
         return time_per_call(function, call, inputs)
+    if variant.tool:
+        fill = functools.partial(_fill_fresh_memory, device=call.device)
+        return observe_under(
+            variant.tool, function, call, lambda other: fill(_OTHER_FILL if other else _FILL)
+        )
+    if job.lists_aten_ops:
+        with torch.autograd.profiler.profile() as profile:
+            observe(function, call, inputs, variant.mode)
+        names = {event.name for event in profile.function_events}
+        return Observation(aten_ops=sorted(name for name in names if name.startswith("aten::")))
 
     def once(fill: int) -> Observation:
         inputs = variant.inputs(call)
@@ -143,7 +171,7 @@ def _replay(call: Call, variant: Variant, *, measure_noise: bool) -> Observation
     if on_device:
         once(_FILL)  # a kernel's first launch loads it, which makes all streams wait
     seen = once(_FILL)
-    if measure_noise and seen.returned and not variant.misfit:
+    if job.is_reference and seen.returned and not variant.misfit:
         repeats = _REPEATS_ON_DEVICE if on_device else _REPEATS_ON_CPU
         seen.measure_against([once(_FILL if n else _OTHER_FILL) for n in range(repeats)])
     if seen.returned and not variant.misfit and variant.mode is Mode.PLAIN:
@@ -151,14 +179,15 @@ def _replay(call: Call, variant: Variant, *, measure_noise: bool) -> Observation
     return seen
 
 
-def _function(call: Call, mode: Mode) -> Function:
+def _function(call: Call, variant: Variant) -> Function:
     """A port passes the determinism flag down from Python, where the old kernel read it itself."""
     function: Function = resolve(call.target)
     schema = getattr(function, "_schema", None)
     flag = determinism_flag(call.parameters, schema) if schema else None
     if flag:
-        function = functools.partial(function, **{flag: mode is Mode.DETERMINISTIC})
-    return WithStandIns(function, call.setup) if has_stand_ins(call) else function
+        function = functools.partial(function, **{flag: variant.mode is Mode.DETERMINISTIC})
+    is_plain = variant.tool or not has_stand_ins(call)  # A tool must not trace the stand-ins.
+    return function if is_plain else WithStandIns(function, call.setup)
 
 
 def _fill_fresh_memory(byte: int, device: str) -> None:
