@@ -9,7 +9,7 @@ import shutil
 import sys
 import tarfile
 import time
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 
 import nox
 
@@ -27,7 +27,10 @@ HEADINGS = (
     "Time",
     "Audit",
     "Compared",
+    "Compile",
 )
+# Of the former pybind11 functions that ran, this share must pass opcheck and compile as one graph.
+COMPILING_SHARE = 0.8
 
 
 @dataclass
@@ -40,6 +43,12 @@ class Row:
     time: str
     audit: str = "-"
     compared: str = "-"
+    compiles: dict[str, bool] = field(default_factory=dict)
+    """For each former pybind11 function that ran."""
+
+    def cells(self):
+        compiling = f"{sum(self.compiles.values())} of {len(self.compiles)}"
+        return (*astuple(self)[:-1], compiling if self.compiles else "-")
 
 
 @nox.session(python=False, default=False)
@@ -56,10 +65,16 @@ def ecosystem(session):
             row.compared = f"not built: {package.unbuilt}"
         elif not problems and "--no-build" not in session.posargs:
             check = _check_on_standin if package.on_standin else compare
-            row.audit, row.compared, problems = check(session, package)
+            problems = check(session, package, row)
         rows.append(row)
         failures += [f"{package.name}: {problem}" for problem in problems]
-    print(_table([HEADINGS, *map(astuple, rows)]))
+    print(_table([HEADINGS, *(row.cells() for row in rows)]))
+    if compiles := {name: works for row in rows for name, works in row.compiles.items()}:
+        share = sum(compiles.values()) / len(compiles)
+        print(f"{share:.0%} of {len(compiles)} former pybind11 functions pass opcheck and compile")
+        if share < COMPILING_SHARE:
+            names = ", ".join(name for name, works in compiles.items() if not works)
+            failures.append(f"fewer than {COMPILING_SHARE:.0%} compile; these do not: {names}")
     if failures:
         session.error("\n".join(failures))
 
@@ -116,8 +131,8 @@ def _line_counts(legacy, ported, files):
     return f"+{marks.count('+')} -{marks.count('-')}", generated
 
 
-def compare(session, package):
-    """Build both forms and replay the same calls on each. Return two cells and the problems."""
+def compare(session, package, row):
+    """Build both forms and replay the same calls on each. Fill in the row; return the problems."""
     folder = WORK / package.name
     script = folder / "legacy" / "setup.py"
     script.write_bytes(script.read_bytes().replace(*map(str.encode, package.old_setup)))
@@ -136,10 +151,14 @@ def compare(session, package):
     if "different" in verdicts or "same" not in verdicts:
         problems.append(f"the builds differ, or nothing ran; see {folder / 'verify.json'}")
     counts = (f"{verdicts.count(verdict)} {verdict}" for verdict in dict.fromkeys(verdicts))
-    return ", ".join(sorted(audit)), ", ".join(counts), problems
+    row.audit, row.compared = ", ".join(sorted(audit)), ", ".join(counts)
+    for op in (op for op in report["ops"] if op["cases"] and "::" not in op["op"]):
+        works = {"opcheck", "fullgraph"} <= set(op["works_under"])
+        row.compiles[op["op"]] = row.compiles.get(op["op"], True) and works
+    return problems
 
 
-def _check_on_standin(session, package):
+def _check_on_standin(session, package, row):
     """The legacy form needs a Mac, so the ported one is compared with a reference on the CPU."""
     from migrator.core.request import Request
     from migrator.model.project import Project
@@ -152,11 +171,13 @@ def _check_on_standin(session, package):
     objects = [harness.compile_object(ported / path, *flags) for path in sorted(extension.sources)]
     library = harness.link(objects, ported / extension.directory / f"{module}.abi3.so")
     if harness.unstable_symbols(library):
-        return "unstable", "-", ["the ported library needs symbols of ATen's"]
+        row.audit = "unstable"
+        return ["the ported library needs symbols of ATen's"]
     script = ROOT / "tests" / "ecosystem" / package.on_standin
     path = os.pathsep.join(filter(None, [str(ported), os.environ.get("PYTHONPATH")]))
     python(session, "-m", "tests.mps.standin", script, env={"PYTHONPATH": path})
-    return "stable", "same as a CPU reference, on the MPS stand-in", []
+    row.audit, row.compared = "stable", "same as a CPU reference, on the MPS stand-in"
+    return []
 
 
 def _imports(session, package):

@@ -35,5 +35,5 @@ PACKAGES = (
     Package("causal-conv1d", "1.7.0", unbuilt="its build needs many cores"),
     Package("mps-deform-conv", "0.2.2", on_standin="deform_conv.py"),
     Package("mps-correlation", "0.2.1", unbuilt="its build needs a Mac"),
-    Package("torch-spline-conv", "1.2.2", unbuilt="its tests are not in its source package"),
+    Package("torch-spline-conv", "1.2.2", examples="spline_conv.py"),
 )
