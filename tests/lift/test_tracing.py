@@ -5,11 +5,13 @@ import re
 from tests import harness
 
 RAW = "x.data_ptr<float>()[0] = 1;"
+LAUNCH = 'AT_DISPATCH_ALL_TYPES(x.scalar_type(), "", [&] { launch(x.accessor<scalar_t, 1>()); });'
 # The body of each function, and words of the note on its graph break, if it has one.
 FUNCTIONS = {
     "Tensor scaled": ("return x.repeat_interleave(2, 0)[0] * 2;", ""),
     "void doubled": ("x.mul_(2);", ""),
     "void poked": (f"for (auto n : std::vector{{1}}) {RAW}", ""),
+    "void handed_on": (LAUNCH, ""),
     "void both": (f"x.mul_(2); {RAW}", "gradients flow"),
     "Tensor masked": ("return x.masked_select(x > 0);", "`masked_select` gives depends on data"),
     "Tensor indexed": ("return x.index({x > 0});", "`index` gives depends on data"),
@@ -24,10 +26,12 @@ def test_a_size_from_data_or_a_hidden_gradient_keeps_the_graph_break(tmp_path):
     code = "".join(f"{head}(Tensor x) {{ {body} }}\n" for head, (body, _) in FUNCTIONS.items())
     bindings = "".join(f'  m.def("{name}", &{name});\n' for name in names.values())
     head = "#include <torch/extension.h>\nusing at::Tensor;\n"
+    head += "template <typename T> void launch(at::TensorAccessor<T, 1> x) { x[0] = 1; }\n"
     source = f"{head}{code}PYBIND11_MODULE(demo, m) {{\n{bindings}}}\n"
 
     outcome = harness.port(harness.make_project(tmp_path, {"demo.cpp": source}))
 
+    assert not outcome.blockers
     lines = source.split("\n")
     notes = (x for x in outcome.messages if "breaks its graph" in x.text)
     breaks = {re.search(r"(\w+)(\(Tensor x|\);)", lines[x.line - 1])[1]: x.text for x in notes}
@@ -36,7 +40,10 @@ def test_a_size_from_data_or_a_hidden_gradient_keeps_the_graph_break(tmp_path):
     for name, why in expected.items():
         assert why in breaks[name]
     # Only a raw kernel has a fake. One for `doubled` would hide its gradient from the compiler.
-    assert re.findall(r"def _(\w+)_fake\(x", (tmp_path / "demo.cpp").read_text()) == ["poked"]
+    assert re.findall(r"def _(\w+)_fake\(x", (tmp_path / "demo.cpp").read_text()) == [
+        "poked",
+        "handed_on",
+    ]
 
 
 BRANCHES = """

@@ -21,6 +21,7 @@ _RANDOM = re.compile(
     r"|exponential_|cauchy_|geometric_|rrelu|gumbel"
 )
 _NOT_RANDOM = re.compile(r"\w*_iterator|normalize\w*|isnormal|operand")
+_ACCESSOR = re.compile(r"(\w+_)?accessor\d*")
 _ALLOCATES = re.compile(r"new_\w+|\w+_like")
 # Methods whose result is, or may be, a view of their tensor.
 _VIEWS = re.compile(
@@ -112,8 +113,8 @@ class Behaviour:
                 self._filled |= given[0]
             self._filled |= given[0] & {INPUT}  # Even `x.mul_(2)` adds to the history of `x`.
             return given[0]
-        if not call.type.may_hold_tensors:
-            return _NONE
+        if not call.type.may_hold_tensors or _ACCESSOR.fullmatch(call.name):
+            return _NONE  # Like a pointer, an accessor reaches the memory but not the tensor.
         name = call.name.removesuffix("_symint")
         fresh = frozenset({(*frame.path, id(call))})
         if call.is_aten and _ALLOCATES.fullmatch(name):
