@@ -5,6 +5,8 @@ import os
 
 import torch
 
+from migrator.core.release import OLDEST
+from migrator.cpp.parse.job import Job
 from migrator.cpp.parse.pch import Precompiled, ensure_sound
 from tests import harness
 from tests.engine.sources import op
@@ -101,3 +103,13 @@ def test_a_precompiled_header_is_rebuilt_when_a_file_has_a_new_date(tmp_path, mo
     assert [ensure_sound(header), ensure_sound(header)] == [True, False]
     os.utime(tmp_path / "z.h", (5, 5))
     assert ensure_sound(header)
+
+
+def test_a_precompiled_header_that_is_evicted_during_a_run_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIGRATE_CACHE_DIR", str(tmp_path / "cache"))
+    header = Precompiled("int z();\n", ("-x", "c++"), True, "", "")
+    texts = {"a.cpp": "int y = z();\n"}
+    job = Job(tmp_path, "a.cpp", "c++", OLDEST, "", texts, ("a.cpp",), header, ())
+    ensure_sound(header)
+    header.file.unlink()
+    assert not job.parse().errors()

@@ -90,6 +90,8 @@ class Job:
     def _parse_on(
         self, header: Precompiled, flags: list[str], shown: Mapping[str, str], is_precompiled: bool
     ) -> Tree:
+        if is_precompiled and not header.is_built():  # another run may have evicted it
+            ensure_sound(header)
         for lead in self._attempts(header, precompiled=is_precompiled):
             arguments = (*lead, *flags)
             tree = Tree(self.root, self.path, self.texts, arguments, self.torch_include, shown)
