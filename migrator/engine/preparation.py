@@ -40,11 +40,14 @@ class _Preparation:
 
     def run(self) -> Outcome:
         survey, all_goals = self._survey, Planner(self._survey, self._ops).goals(apart=False)
-        goals = [goal for goal in all_goals if goal.issubset(survey.analyses)]
+        # A goal that does not all parse stays blocked. It is prepared all the same, so that its
+        # report leaves out the code that would move.
+        is_written = self._project.request.partial
+        goals = [goal for goal in all_goals if not is_written or goal.issubset(survey.analyses)]
         by_op = {op.name: goal for op, goal in zip(self._ops, all_goals, strict=False)}
         held: list[OpStatus] = []  # the ops that stay blocked, with what blocks them once prepared
         while True:
-            sources = set().union(*goals)
+            sources = set().union(*goals).intersection(survey.analyses)
             workspace, findings = self._prepare(sources)
             refusals = [finding for finding in findings if finding.level is Level.MANUAL]
             refused = {

@@ -73,6 +73,15 @@ def test_a_blocker_in_a_statement_that_stays_in_cpp_is_at_its_own_line(tmp_path)
     assert outcome.changes == ()
 
 
+def test_a_source_that_does_not_parse_is_the_only_blocker_of_a_function(tmp_path):
+    text = HEAD + "at::Tensor far(at::Tensor);" + FUNCTION.format(name="f", statement="g = far(g);")
+    far = "#include <ATen/ATen.h>\n#include <absent.h>\nat::Tensor far(at::Tensor x) { return x; }"
+    files = {"pkg/__init__.py": LOADER, "ops.cpp": text, "far.cpp": far}
+    outcome = harness.port(harness.make_project(tmp_path, files), "f")
+    assert [(x.path, x.rule) for x in outcome.blockers] == [("far.cpp", "parse")]
+    assert outcome.changes == ()
+
+
 def test_a_check_of_needs_input_grad_is_reported(tmp_path):
     statement = 'TORCH_CHECK(!ctx->needs_input_grad(0), "none for b");'
     text = HEAD + FUNCTION.format(name="strict", statement=statement)

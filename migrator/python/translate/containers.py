@@ -7,6 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from migrator.python.translate import code
+from migrator.python.translate.iterators import whole_list
 from migrator.python.translate.numbers import unwrapped
 from migrator.python.translate.syntax import filled
 
@@ -126,10 +127,8 @@ def constructed(printer: Printer, value: code.Construct) -> ast.expr | None:
             first = code.Convert(element, rest[0]) if rest else code.Construct(element, ())
             if element.kind != "list":
                 return filled("[A] * B", printer.value(first), unwrapped(printer.value(count)))
-        case [code.Invoke(receiver=code.Expression() as source) as first, code.Invoke() as last]:
-            is_whole = (first.name, last.name, last.receiver) == ("begin", "end", source)
-            if is_whole and source.type.kind == "list":
-                return filled("list(A)", printer.value(code.Convert(value.type, source)))
+        case [begin, end] if source := whole_list(begin, end):
+            return filled("list(A)", printer.value(code.Convert(value.type, source)))
     return None
 
 

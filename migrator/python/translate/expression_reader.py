@@ -257,6 +257,9 @@ def _listed(type_: ValueType, items: tuple[code.Expression, ...]) -> code.Expres
     """clang shows the items of a braced list without their conversions."""
     if len(items) == 1 and (type_.is_number or items[0].type.name == type_.name):
         return converted(items[0], type_)
+    match items:
+        case [code.Construct(inner, listed)] if type_.name.startswith("std::array"):
+            items = listed if inner.name.endswith("]") else items  # as in {{1, 2}}
     if type_.kind == "list" and type_.items:
         items = tuple(converted(item, type_.items[0]) for item in items)
     return code.Construct(type_, items, is_literal=type_.kind == "list")

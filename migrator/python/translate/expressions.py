@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from migrator.core.errors import CannotPort
-from migrator.python.translate import code, containers, frontend, numbers, tensors
+from migrator.python.translate import code, containers, frontend, iterators, numbers, tensors
 from migrator.python.translate.effects import is_in_place, root_of
 from migrator.python.translate.helpers import HELPERS
 from migrator.python.translate.syntax import constant, filled, negated, parsed, python_name, text
@@ -15,6 +15,7 @@ from migrator.python.translate.value_types import ValueType, converts_exactly
 
 _COMPARISONS = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}  # to opposites
 _COMPARABLE = ("string", "dtype", "device", "device_type", "enum", "optional", "none")
+_CALLS = (numbers.math_call, containers.call, iterators.call, frontend.call, tensors.call)
 _EMPTY = {"tensor": "None", "optional": "None", "any": "None", "list": "[]", "string": '""'}
 _EMPTY |= {"options": "{}", "int": "0", "float": "0.0", "bool": "False"}
 
@@ -71,7 +72,7 @@ class Printer:
                 return filled(f"A[{int(value.name == 'second')}]", self.value(owner))
             case code.Invoke():
                 _refuse_open_order(value)
-                for translate in (numbers.math_call, containers.call, frontend.call, tensors.call):
+                for translate in _CALLS:
                     if not value.target and (found := translate(self, value)):
                         return found
                 raise CannotPort(f"the call of `{value.qualified}`")
@@ -167,6 +168,8 @@ class Printer:
             return (ast.List if kind == "list" else ast.Tuple)(self.values(arguments))
         if not arguments and kind in _EMPTY and not value.type.name.startswith("std::array"):
             return filled(_EMPTY[kind])
+        if value.type.name == "c10::ivalue::TupleElements" and len(arguments) == 1:
+            return self.value(arguments[0])
         if kind == "device":
             return ast.Call(filled("torch.device"), self.values(arguments), [])
         if kind == "list" and arguments and (found := containers.constructed(self, value)):

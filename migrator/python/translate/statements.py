@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from migrator.core.errors import CannotPort
-from migrator.python.translate import code, numbers, tensors
+from migrator.python.translate import code, iterators, numbers, tensors
 from migrator.python.translate.checks import PYTHON_CLASSES
 from migrator.python.translate.effects import (
     assigned,
@@ -229,13 +229,8 @@ class BodyPrinter(Printer):
                 "reserve",
             ):
                 return
-            case code.Invoke(receiver=code.Variable(owner) as items, arguments=(count,)) if (
-                owner.kind,
-                value.name,
-            ) == ("list", "resize"):
-                blanks = self.value(code.Construct(owner, (count,)))
-                resized = filled("(list(A) + B)[:C]", self.value(items), blanks, self.value(count))
-                yield from laid_out(f"{text(self.value(items))} = ", resized, "", self.room)
+            case code.Invoke() if edit := iterators.edit(self, value):
+                yield from laid_out(*edit, "", self.room)
             case code.Invoke(receiver=code.Expression() as tensor, arguments=(indices, new)) if (
                 value.name == "index_put_" and "TensorIndex" in indices.type.name
             ):

@@ -155,6 +155,8 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
     if call.qualified in ("c10::isFloatingType", "c10::isComplexType"):
         template = "A.is_floating_point" if "Floating" in name else "A.is_complex"
         return filled(template, printer.value(operands[0]))
+    if call.qualified == "at::sum_to" and len(operands) == 2:
+        return filled("A.sum_to_size(B)", *printer.values(operands))
     if call.qualified == "c10::promoteTypes":
         return filled("torch.promote_types(A, B)", *printer.values(operands))
     if call.qualified == "c10::typeMetaToScalarType":

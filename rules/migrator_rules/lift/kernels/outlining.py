@@ -5,16 +5,16 @@ from __future__ import annotations
 import dataclasses
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from migrator.api import CannotPort, Span
 from migrator.api.python import APPLY, ValueType, code, effects
 from migrator_rules.lift.host_code import AutogradClass
+from migrator_rules.lift.kernels.context_uses import ContextUses
 from migrator_rules.lift.kernels.printer import returns_one_tensor
 from migrator_rules.lift.kernels.private_ops import adapted, can_cross, cpp_type
 from migrator_rules.lift.kernels.stretches import Stretch, Stretches
-from migrator_rules.lift.kernels.tidying import known_length
 from migrator_rules.lift.program import calls_in
 
 _VOID = ValueType("void", "void")
@@ -47,7 +47,8 @@ class Outliner:
     def outline(self, stretch: Stretch, name: str, identity: str) -> Outlined:
         """Raises `CannotPort` if the statements need what only Python will have."""
         whole = code.Block(stretch.span, stretch.statements)
-        text, given = self._with_reads_as_parameters(stretch, self._written(stretch.span))
+        uses = ContextUses(self._stretches, stretch, self._forward)
+        text, given = uses.as_parameters(self._without(stretch.span, uses.saves))
         words = set(re.findall(r"\w+", re.sub(r'//.*|"(\\.|[^"\\])*"', "", text)))
         # A tensor from `from_blob` may point into variables that end with the new function.
         gone = {"apply", "from_blob", *self._in_python}
@@ -58,8 +59,8 @@ class Outliner:
         changed = effects.assigned(whole) | {x.name for x in stretch.outputs}
         for variable in stretch.inputs:
             spelled = self._stretches.spelled(variable)
-            is_read = any(variable.name in value.variables for value in given.values())
-            if spelled in words or not is_read:
+            in_python = (*given.values(), *uses.saves)
+            if spelled in words or not any(variable.name in x.variables for x in in_python):
                 given[spelled] = self._checked(variable, changed)
         parameters = [
             code.Variable(_passed(value, changed), spelled) for spelled, value in given.items()
@@ -75,7 +76,15 @@ class Outliner:
         kernel = adapted("::".join([*scope, name]), parameters, result)
         call = code.Invoke(result, name, None, tuple(given.values()), target=identity)
         definitions = (*map(self._written, members), function)
-        return Outlined(definitions, kernel, (stretch.span, *members), self._use(stretch, call))
+        python = code.Block(stretch.span, (*uses.saves, self._use(stretch, call)))
+        return Outlined(definitions, kernel, (stretch.span, *members), python)
+
+    def _without(self, span: Span, statements: Sequence[code.Statement]) -> str:
+        text = self._written(span)
+        for statement in statements:
+            words = r"\s*".join(map(re.escape, self._stretches.words(statement.span)))
+            text = re.sub(rf"\s*(?<![\w.>]){words}\s*;", "", text, count=1)
+        return text
 
     def _written(self, span: Span) -> str:
         """The text without its indentation, and with the comment that ends its last line."""
@@ -91,64 +100,6 @@ class Outliner:
         body, source = self._routine.body, self._stretches.source
         inner = source.indent(body.statements[0].span.start) if body.statements else ""
         return inner.removeprefix(source.indent(body.span.end - 1)) or "  "
-
-    def _with_reads_as_parameters(
-        self, stretch: Stretch, text: str
-    ) -> tuple[str, dict[str, code.Expression]]:
-        """Python reads `grads[0]` and `ctx->saved_data["n"].toInt()`, and passes their values."""
-        taken = set(self._stretches.words(stretch.span)) | {x.name for x in stretch.inputs}
-        changed = effects.assigned(code.Block(stretch.span, stretch.statements))
-        given: dict[str, code.Expression] = {}
-        for read, pattern, name in self._reads(stretch):
-            if read in given.values() or read.variables & changed or not can_cross(read.type):
-                continue
-            while name in taken:
-                name += "_"
-            text, count = re.subn(rf"(?<![\w.>]){pattern}", name, text)
-            if count:
-                given[name] = read
-                taken.add(name)
-        return text, given
-
-    def _reads(self, stretch: Stretch) -> Iterator[tuple[code.Expression, str, str]]:
-        """Each with a pattern of its text, and a name. Only reads that cannot fail count."""
-        parts = [part for statement in stretch.statements for part in statement.walk()]
-        inputs = {x.name: self._stretches.spelled(x) for x in stretch.inputs}
-        branches = (x for x in parts if isinstance(x, code.If) or getattr(x, "operator", "") == "?")
-        conditional = {id(inner) for branch in branches for inner in branch.walk()}
-        for part in parts:
-            match part:
-                case code.Operate(operator="[]", operands=(code.Variable() as items, index)) if (
-                    items.name in inputs and items.type.holds("tensor")
-                ):
-                    at = getattr(effects.without_conversions(index), "value", None)
-                    if at is not None and (id(part) not in conditional or at < self._length(items)):
-                        name = inputs[items.name]
-                        yield part, rf"{name}\s*\[\s*{at}\s*\]", f"{name}_{at}"
-                case code.Invoke(
-                    receiver=code.Invoke(receiver=code.Member(name="saved_data"), arguments=(key,))
-                ):
-                    name = str(getattr(effects.without_conversions(key), "value", ""))
-                    is_sure = id(part) not in conditional or name in self._always_saved()
-                    if name.isidentifier() and is_sure:
-                        yield part, rf'\w+->saved_data\["{name}"\]\s*\.{part.name}\(\)', name
-
-    def _length(self, items: code.Variable) -> int:
-        """How many items the list is sure to have."""
-        declarations = (x for x in self._routine.body.walk() if isinstance(x, code.Declare))
-        values = [x.value for x in declarations if items in x.targets and x.value]
-        is_gradients = self._routine.name == "backward" and items in self._routine.parameters
-        return known_length(values[0], self._forward) if values else int(is_gradients)
-
-    def _always_saved(self) -> set[str]:
-        statements = effects.flattened(self._forward.body) if self._forward else ()
-        return {
-            str(getattr(effects.without_conversions(call.arguments[0]), "value", ""))
-            for statement in statements
-            if isinstance(statement, code.Evaluate)
-            for call in calls_in(statement)
-            if getattr(call.receiver, "name", "") == "saved_data" and call.arguments
-        }
 
     def _checked(self, variable: code.Variable, changed: set[str]) -> code.Variable:
         type_ = variable.type
