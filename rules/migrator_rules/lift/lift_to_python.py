@@ -53,8 +53,9 @@ from migrator.api import (
 from migrator.api.build import RemoveSource, ShipFile
 from migrator.api.python import code, effects
 from migrator_rules.lift.host_code import host_code
-from migrator_rules.lift.kernels.lifting import Lifting, functions_that_apply, kind_of
+from migrator_rules.lift.kernels.lifting import DEFINITION, Lifting, functions_that_apply, kind_of
 from migrator_rules.lift.kernels.removal import USING, Removal, has_code
+from migrator_rules.lift.kernels.script_effects import had_any_effect, hidden_effect
 from migrator_rules.lift.kernels.translation import Translation
 from migrator_rules.lift.program import Program, calls_in
 from migrator_rules.lift.python_uses import Scripts
@@ -100,10 +101,12 @@ def lift(port: Port) -> Iterator[Finding | Rewrite | Operation]:
             yield from liftings[home.path].lift(registration, kind)
             loaders.import_after_loads(home)
         except CannotPort as error:
+            if kind == DEFINITION:  # It is ported as it stands, and reported.
+                continue
             refusal = _refusal(registration, kind, error)
             yield dataclasses.replace(refusal, facts=tuple(_superseded(program, in_python)))
             is_refused = True
-    if is_refused or not liftings:
+    if is_refused or not removal.edits:
         return
     for lifting in liftings.values():
         lifting.register_private_ops()
@@ -120,6 +123,20 @@ def lift(port: Port) -> Iterator[Finding | Rewrite | Operation]:
     yield from rewrites_between(port.workspace, draft)
 
 
+@on_project(Phase.CHECK)
+def report_script_effects(port: Port) -> Iterator[Finding]:
+    own = (x for x in port.project.registrations if x.path in port.sources)
+    if trusted := [x for x in own if had_any_effect(port, x)]:
+        program = Program(port)
+        for registration in trusted:
+            if effect := hidden_effect(program, registration):
+                yield change(
+                    registration.span,
+                    f"TorchScript may now drop, merge or reorder calls of {registration.op}, which "
+                    f'{effect}; define it in Python with alias_analysis="CONSERVATIVE"',
+                )
+
+
 def _refusal(registration: Registration, kind: str, error: CannotPort) -> Finding:
     place = error.at or registration.span
     reason = error.why if error.advice else f"Python has no form for {error.why}"
@@ -131,7 +148,7 @@ def _superseded(program: Program, in_python: set[str]) -> Iterator[Superseded]:
     """What is to move to Python need not be ported, so its other blockers would mislead."""
     project, pending = program.port.project, sorted(in_python)
     for registration in project.registrations:
-        if kind_of(program, registration, in_python):
+        if kind_of(program, registration, in_python) not in ("", DEFINITION):
             start = project.text(registration.path).rfind("\n", 0, registration.start) + 1
             yield Superseded(Span(registration.path, start, registration.end))
             pending += [bound.routine for bound in program.bound_at(registration)]

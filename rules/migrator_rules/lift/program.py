@@ -9,6 +9,7 @@ from functools import cached_property
 from migrator.api import Port, Registration
 from migrator.api.python import code, effects
 from migrator_rules.lift.host_code import Bound, HostCode
+from migrator_rules.registration.written_tensors import marked_schemas
 
 
 def calls_in(piece: code.Code) -> Iterator[code.Invoke]:
@@ -81,6 +82,14 @@ class Program:
             for bound in self.bound_at(registration):
                 found[bound.routine].append(registration)
         return found
+
+    @cached_property
+    def inferred_schemas(self) -> dict[tuple[str, str], str]:
+        """With their write marks, by the path and the bare name of the registration."""
+        return {
+            (op.path, op.name.rpartition("::")[2].partition(".")[0]): schema
+            for op, schema in marked_schemas(self.port).items()
+        }
 
     def may_assign(self, identity: str, index: int, callers: tuple[str, ...] = ()) -> bool:
         """Whether the function may assign the variable that is passed as that argument."""

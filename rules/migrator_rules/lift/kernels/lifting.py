@@ -12,7 +12,9 @@ from migrator.api.python import APPLY, code, syntax
 from migrator_rules.lift.host_code import Bound
 from migrator_rules.lift.kernels.bindings import binding_of
 from migrator_rules.lift.kernels.functional import formula_for, takes_formula
+from migrator_rules.lift.kernels.private_ops import adapted
 from migrator_rules.lift.kernels.removal import Removal
+from migrator_rules.lift.kernels.script_effects import method_of, needs_python
 from migrator_rules.lift.kernels.translation import Translation
 from migrator_rules.lift.program import Program, calls_in
 from migrator_rules.lift.registering.loading import Home
@@ -25,6 +27,7 @@ from migrator_rules.lift.registering.schemas import (
 
 _CATCH_ALL = "CompositeImplicitAutograd"
 _FALLTHROUGH, _NO_GRADIENT = "fallthrough", "no-gradient"
+DEFINITION = "definition"  # only that moves, and the kernel stays in C++
 _STOCK_KERNEL = re.compile(r"\b(makeFallthrough|autogradNotImplementedFallback)\(\)[\s)]+$")
 
 
@@ -50,6 +53,8 @@ def kind_of(program: Program, registration: Registration, in_python: set[str]) -
         return "autocast"
     if any(x.routine in in_python for x in bound):
         return "autograd"
+    if needs_python(program, registration):
+        return DEFINITION
     parts = (y for x in program.versions(bound[0].routine) for y in (*x.parameters, *x.body.walk()))
     is_symbolic = (isinstance(x, code.Expression) and "c10::Sym" in x.type.name for x in parts)
     return "meta" if registration.key == "Meta" and any(is_symbolic) else ""
@@ -72,11 +77,15 @@ class Lifting:
     def __init__(self, translation: Translation, home: Home, removal: Removal) -> None:
         self.translation, self.home, self._removal = translation, home, removal
         self._module, self._port = translation.module, translation.program.port
+        self._blocks: dict[tuple[str, str], list[str]] = defaultdict(list)  # by source, namespace
 
     def lift(self, registration: Registration, kind: str) -> Iterator[Finding]:
         """Raises `CannotPort`."""
         if lex(self._port.project.text(registration.path)).directive_at(registration.start):
             raise CannotPort("a registration that a macro writes")
+        if kind == DEFINITION:
+            yield from self._only_definition(registration)
+            return
         is_binding, known = registration.kind == "pybind", set(self.translation.private)
         if kind in (_FALLTHROUGH, _NO_GRADIENT):
             lines = self._stock(registration, kind)
@@ -112,6 +121,33 @@ class Lifting:
                 f"the {kind} kernel of {registration.op} is now Python, in {self.home.path}: a C++ "
                 f"program that loads the library without Python loses {lost}",
             )
+
+    def _only_definition(self, registration: Registration) -> Iterator[Finding]:
+        (bound, *others), path = self.translation.program.bound_at(registration), registration.path
+        kernel = self.translation.only_version(bound.routine, path, registration.name)
+        run, name = lex(self._port.project.text(path)).code, full_name(self._port, registration)
+        opener = run.index_at(registration.start)
+        is_library = method_of(self._port, registration) == "def"
+        is_named = bool(kernel.qualified) and not kernel.is_template
+        is_plain = len(run.split(opener)) == 2 and not self._is_conditional(registration.span)
+        if others or not is_plain or not (is_library or is_named):
+            raise CannotPort("this form of a definition")
+        lines = self._defined(name, kernel)
+        if is_library:
+            method = run.tokens[opener - 1]
+            self._removal.edits[Span(path, method.start, method.end)] = "impl"
+        else:
+            namespace, _, bare = name.partition("::")
+            function = adapted(kernel.qualified, kernel.parameters, kernel.result)
+            self._removal.call(registration)
+            self._blocks[path, namespace].append(f'  m.impl("{bare}", {function});')
+        self._module.register(["# So that TorchScript keeps each call.", *lines])
+        yield fix(at=bound.call)
+        yield change(
+            bound.call,
+            f"{registration.op} is now defined in {self.home.path}, since TorchScript would drop "
+            "its calls: a C++ program that loads the library without Python loses the op",
+        )
 
     def _translated(self, registration: Registration, kind: str) -> list[str]:
         translation = self.translation
@@ -194,15 +230,15 @@ class Lifting:
 
     def _definition(self, registration: Registration, kernel: code.Routine, name: str) -> list[str]:
         """Remove the C++ registration. If it also defined the op, C++ or Python still does."""
-        run = lex(self._port.project.text(registration.path)).code
-        method = run.text(run.index_at(registration.start) - 1)
+        method = method_of(self._port, registration)
         if method == "def" and registration.schema:
             self._removal.kernel_argument(registration)
             return []
         self._removal.call(registration)
-        if method == "impl":
-            return []
-        # TorchScript took such an op to write and alias anything, and only Python can still say so.
+        return [] if method == "impl" else self._defined(name, kernel)
+
+    def _defined(self, name: str, kernel: code.Routine) -> list[str]:
+        """TorchScript took it to write and alias anything, and only Python can still say so."""
         namespace, _, bare = name.partition("::")
         schema = schema_of(self._port, name)
         text = str(schema._replace(namespace="")) if schema else inferred_schema(bare, kernel)
@@ -226,7 +262,7 @@ class Lifting:
         return []
 
     def register_private_ops(self) -> None:
-        blocks = defaultdict(list)
+        blocks = self._blocks
         for op in self.translation.private.values():
             blocks[op.source, op.namespace].append(op.definition)
             self._removal.kept += op.kept

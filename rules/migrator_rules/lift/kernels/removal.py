@@ -19,6 +19,7 @@ _EMPTY_PARTS = re.compile(
 )
 USING = re.compile(r"(?m)^[ \t]*using (?:(\w+) = )?(?:torch::autograd|at::autocast)::(\w+);")
 _USING_NAMESPACE = re.compile(r"(?m)^[ \t]*using namespace torch::autograd;")
+_ONLY_OPERATORS = re.compile(r"#include <ATen/core/op_registration/op_registration.h>")
 _AUTOGRAD_NAMES = {"Variable", "variable_list", "tensor_list", "AutogradContext", "Function"}
 
 
@@ -163,6 +164,8 @@ class Removal:
                 text = _spliced(text, span.start, span.end, self.edits[span])
             text = _without_leftovers(text, self._project.text(path), path in self._project.sources)
             blocks = self.appended.get(path)
+            if blocks and "<torch/library.h>" not in text:
+                text = _ONLY_OPERATORS.sub(r"\g<0>\n#include <torch/library.h>", text, count=1)
             yield path, "\n\n".join([text.rstrip("\n"), *blocks]) + "\n" if blocks else text
 
 
