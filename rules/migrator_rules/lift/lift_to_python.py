@@ -53,7 +53,13 @@ from migrator.api import (
 from migrator.api.build import RemoveSource, ShipFile
 from migrator.api.python import code, effects
 from migrator_rules.lift.host_code import host_code
-from migrator_rules.lift.kernels.lifting import DEFINITION, Lifting, functions_that_apply, kind_of
+from migrator_rules.lift.kernels.lifting import (
+    DEFINITION,
+    NO_CODE,
+    Lifting,
+    functions_that_apply,
+    kind_of,
+)
 from migrator_rules.lift.kernels.removal import USING, Removal, has_code
 from migrator_rules.lift.kernels.script_effects import had_any_effect, hidden_effect
 from migrator_rules.lift.kernels.translation import Translation
@@ -101,7 +107,7 @@ def lift(port: Port) -> Iterator[Finding | Rewrite | Operation]:
             yield from liftings[home.path].lift(registration, kind)
             loaders.import_after_loads(home)
         except CannotPort as error:
-            if kind == DEFINITION:  # It is ported as it stands, and reported.
+            if kind in NO_CODE:  # The other rules port it as it stands, or say why not.
                 continue
             refusal = _refusal(registration, kind, error)
             yield dataclasses.replace(refusal, facts=tuple(_superseded(program, in_python)))

@@ -28,6 +28,7 @@ from migrator_rules.lift.registering.schemas import (
 _CATCH_ALL = "CompositeImplicitAutograd"
 _FALLTHROUGH, _NO_GRADIENT = "fallthrough", "no-gradient"
 DEFINITION = "definition"  # only that moves, and the kernel stays in C++
+NO_CODE = (DEFINITION, _FALLTHROUGH, _NO_GRADIENT)  # the kinds with no C++ to translate
 _STOCK_KERNEL = re.compile(r"\b(makeFallthrough|autogradNotImplementedFallback)\(\)[\s)]+$")
 
 
