@@ -45,3 +45,21 @@ def test_an_op_with_a_python_backward_stays_functional(tmp_path):
     assert '"g(Tensor(a!) _0) -> Tensor"' in text
     (guess,) = (x.text for x in outcome.messages if "could not be followed" in x.text)
     assert guess.startswith("g may write `_0`")
+
+
+def test_a_write_in_one_of_many_instantiations_is_marked(tmp_path):
+    calls = "".join(f"step<{n}>(in, out);" for n in range(100))
+    source = f"""
+        #include <ATen/ATen.h>
+        #include <torch/library.h>
+        template <int N> void step(const float* in, float* out) {{
+          if constexpr (N == 0) out[0] = in[0];
+        }}
+        void f(at::Tensor x, at::Tensor y) {{
+          float *in = x.data_ptr<float>(), *out = y.data_ptr<float>();
+          {calls}
+        }}
+        TORCH_LIBRARY(lib, m) {{ m.def("f", &f); }}
+    """
+    harness.port_cleanly(harness.make_project(tmp_path, {"f.cpp": source}))
+    assert re.search(r'"f\(Tensor \w+, Tensor\(a!\) \w+\)', (tmp_path / "f.cpp").read_text())

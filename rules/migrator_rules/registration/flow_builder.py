@@ -20,8 +20,9 @@ from migrator_rules.registration.handles import Handles, name_of
 from migrator_rules.registration.template_flow import names_called
 from migrator_rules.registration.variables import this_of
 
-# Kernels that take a struct are instantiated by the hundred. Past these, the template is read.
-_MAX_INSTANTIATIONS = 16
+# Kernels are instantiated by the hundred. Past these, the template is read, which may mark more.
+_MAX_INSTANTIATIONS = 64
+_MAX_WITH_A_STRUCT = 16
 
 
 def function_key(function: Node) -> str:
@@ -77,9 +78,11 @@ class FlowBuilder:
             seen.add(own)
             key, template = function_key(function), function.cursor.specialized_template
             pattern = Node(function.tree, template).definition if template else None
-            copies[key] += any(self.handles.is_carrier(x.type) for x in body.params)
+            copies[key] += 1
+            takes_struct = any(self.handles.is_carrier(x.type) for x in body.params)
+            limit = _MAX_WITH_A_STRUCT if takes_struct else _MAX_INSTANTIATIONS
             # An explicit specialization has a body of its own, in another place.
-            if pattern and copies[key] > _MAX_INSTANTIATIONS and _is_same_text(pattern, body):
+            if pattern and copies[key] > limit and _is_same_text(pattern, body):
                 self._pending.append(pattern)
             else:
                 self._define(body, own, key)
