@@ -266,7 +266,7 @@ def _listed(type_: ValueType, items: tuple[code.Expression, ...]) -> code.Expres
 
 
 def _constructed(type_: ValueType, arguments: tuple[code.Expression, ...]) -> code.Expression:
-    if type_.kind == "tuple" and len(arguments) == len(type_.items):
+    if type_.kind == "tuple" and arguments and len(arguments) == len(type_.items):
         if len(arguments) > 1 or arguments[0].type.kind != "tuple":
             return code.Construct(type_, tuple(map(converted, arguments, type_.items)), True)
     is_count = type_.kind == "list" and len(arguments) == 1 and arguments[0].type.is_number
