@@ -119,6 +119,7 @@ NO_FAKE = {
     "returns_input": "if (x.numel() == 0) return x.contiguous();",
     "writes_input": "x.data_ptr<float>()[0] = 1;",
     "stateful": "out.fill_(++calls);",
+    "tracked": "out = x.exp();",
     "draws": "out.uniform_();",
     "by_the_build": "out = at::empty({LANES}, x.options());",
 }

@@ -12,6 +12,7 @@ FUNCTIONS = {
     "void doubled": ("x.mul_(2);", ""),
     "void poked": (f"for (auto n : std::vector{{1}}) {RAW}", ""),
     "void handed_on": (LAUNCH, ""),
+    "void buffered": (f"std::pair<int, int> pairs[x.dim()]; {RAW}", ""),
     "void both": (f"x.mul_(2); {RAW}", "gradients flow"),
     "Tensor masked": ("return x.masked_select(x > 0);", "`masked_select` gives depends on data"),
     "Tensor indexed": ("return x.index({x > 0});", "`index` gives depends on data"),
@@ -40,10 +41,8 @@ def test_a_size_from_data_or_a_hidden_gradient_keeps_the_graph_break(tmp_path):
     for name, why in expected.items():
         assert why in breaks[name]
     # Only a raw kernel has a fake. One for `doubled` would hide its gradient from the compiler.
-    assert re.findall(r"def _(\w+)_fake\(x", (tmp_path / "demo.cpp").read_text()) == [
-        "poked",
-        "handed_on",
-    ]
+    faked = re.findall(r"def _(\w+)_fake\(x", (tmp_path / "demo.cpp").read_text())
+    assert faked == ["poked", "handed_on", "buffered"]
 
 
 BRANCHES = """

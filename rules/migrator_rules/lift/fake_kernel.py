@@ -180,6 +180,12 @@ class _Writer:
             raise CannotPort("it takes the determinism setting")
         if any(x.op == kernels[0].op and x.schema for x in self._port.project.registrations):
             self._refuse_unmarked_writes(schema, [versions[0] for versions in routines.values()])
+        if (
+            schema.returns
+            and fakes.records_gradient(routines)
+            and not self._has_autograd(kernels[0])
+        ):
+            raise CannotPort("gradients flow through its ATen calls, and a fake would hide them")
         has_defaults = any(x.default or x.is_keyword_only for x in schema.arguments)
         return fakes.fake(
             schema.name,
@@ -187,6 +193,15 @@ class _Writer:
             writes=any(argument.is_written for argument in schema.arguments),
             parameters=python_parameters(schema) if has_defaults else (),
         )
+
+    def _has_autograd(self, kernel: Registration) -> bool:
+        """Whether C++, the project's Python or lifted code decides the op's gradient."""
+        project = self._port.project
+        in_cpp = (x.op == kernel.op and x.key.startswith("Autograd") for x in project.registrations)
+        uses = project.python.named(kernel.op, aside=True)
+        name = re.compile(rf'[":]{kernel.name}[".]')
+        is_lifted = any(name.search(module.existing) for _, module in self._modules.values())
+        return any(in_cpp) or is_lifted or any(use.role == "autograd" for use in uses)
 
     def _refuse_unmarked_writes(self, schema: Schema, kernels: list[code.Routine]) -> None:
         """With a fake, the compiler would believe a schema that was written by hand."""

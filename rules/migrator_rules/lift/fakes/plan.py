@@ -76,6 +76,12 @@ class Fakes:
             self._behaviours[key] = Behaviour(self.program, kernels)
         return self._behaviours[key]
 
+    def records_gradient(self, kernels: Mapping[str, list[code.Routine]]) -> bool:
+        """Whether autograd follows ATen calls from the arguments to the results."""
+        every = [routine for versions in kernels.values() for routine in versions]
+        behaviour = self._behaviour_of(every)
+        return behaviour.records_gradient and not behaviour.returns_input
+
     def kernels_of(self, registration: Registration) -> list[code.Routine]:
         match self.program.bound_at(registration):
             case [bound]:
