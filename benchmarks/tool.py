@@ -145,8 +145,10 @@ def measure(root: Path, op: str, scratch: Path) -> list[Row]:
     unknown = cost(*MIGRATE, "op", "no_such_op", "-C", root, expect=2, runs=21).seconds
     projects = [generated(scratch, count) for count in (50, 500)]
     cost(*MIGRATE, "op", "op7", "-C", projects[0], "--diff")  # fills the cache
-    small, large = (cost(*MIGRATE, "all", "-C", each, "--diff") for each in projects)
-    few, many = (cost(*MIGRATE, "op", "op7", "-C", each, "--diff", runs=5) for each in projects)
+    small, large = (cost(*MIGRATE, "all", "-C", project, "--diff") for project in projects)
+    few, many = (
+        cost(*MIGRATE, "op", "op7", "-C", project, "--diff", runs=5) for project in projects
+    )
     return [
         ("op, warm cache / plain parse (s)", warm.seconds, baseline, 1 / 15),
         ("op, every file edited since / plain parse (s)", edited.seconds, baseline, None),

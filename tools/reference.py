@@ -83,7 +83,9 @@ def _names() -> Iterable[tuple[str, str]]:
     for old, (*natives, last) in renames().items():
         choices = [f"`{last}`"]
         for native in natives:
-            since = next((each for each in tabled_releases() if offered(each).has(native)), None)
+            since = next(
+                (release for release in tabled_releases() if offered(release).has(native)), None
+            )
             choices += [f"`{native}` from {since}"] if since else []
         by_result.setdefault("; ".join(choices), []).append(old)
     return ((_code(olds), result) for result, olds in by_result.items())

@@ -64,7 +64,7 @@ def _checked(file: Path, spelled: str, value: object) -> tuple[str, object]:
         raise MigrateError(f"{file}: [tool.migrate] has no key {spelled!r}; {hint}")
     if KEYS[key] is list and isinstance(value, str):
         value = [value]
-    is_strings = not isinstance(value, list) or all(isinstance(each, str) for each in value)
+    is_strings = not isinstance(value, list) or all(isinstance(item, str) for item in value)
     if type(value) is not KEYS[key] or not is_strings:
         raise MigrateError(f"{file}: {spelled!r} in [tool.migrate] must be {_KINDS[KEYS[key]]}")
     return key, value

@@ -56,7 +56,7 @@ def _path(args: argparse.Namespace, key: str) -> Path | None:
 
 
 def _names(args: argparse.Namespace, key: str) -> tuple[str, ...]:
-    return tuple(name.strip() for each in setting(args, key, ()) for name in each.split(","))
+    return tuple(name.strip() for listed in setting(args, key, ()) for name in listed.split(","))
 
 
 def out_dir(args: argparse.Namespace) -> Path | None:
@@ -83,7 +83,7 @@ def request_from(args: argparse.Namespace) -> Request:
     return Request(
         root=root,
         ops=tuple(getattr(args, "names", ())),
-        backends=tuple(each for each in BACKENDS if each in backends),
+        backends=tuple(backend for backend in BACKENDS if backend in backends),
         target=Release.parse(target) if target else None,
         shader_dir=_shader_dir(args, root),
         partial=setting(args, "partial", False),

@@ -28,8 +28,10 @@ def run(args: argparse.Namespace) -> int:
     else:
         outcome = preview(request._replace(partial=False))
     if args.check and format == "text":
-        for each in outcome.blockers:
-            print(f"{each.path}:{each.line}:{each.column}: {each.text}. {each.advice}")
+        for blocker in outcome.blockers:
+            print(
+                f"{blocker.path}:{blocker.line}:{blocker.column}: {blocker.text}. {blocker.advice}"
+            )
         if not outcome.blockers:
             print("No ported file uses the legacy API.")
     else:

@@ -40,7 +40,7 @@ class Graph:
         """The sources among the paths, and those that include the headers among them."""
         project = self._project
         found = ([path] if language_of(path) else project.includers(path) for path in paths)
-        return {path for each in found for path in each if not project.is_outside(path)}
+        return {path for paths in found for path in paths if not project.is_outside(path)}
 
     def files_of(self, op: Op, backends: Iterable[str]) -> set[str]:
         return self._sources(op.files(backends))

@@ -62,17 +62,17 @@ class _Preparation:
                 return _with_statuses(plan_with_split(survey, self._ops), held)
             outcome = self._plan_prepared(workspace, findings, sources, by_op)
             together = [x for x in outcome.ops if x.backend not in survey.graph.backends_apart]
-            blocked = {each.op for each in together if each.state is State.BLOCKED}
+            blocked = {result.op for result in together if result.state is State.BLOCKED}
             failed = [x for x in outcome.ops if x.op in blocked and by_op.get(x.op) in goals]
             if not failed or self._project.request.partial:
                 return _with_statuses(outcome, held)
             held += failed
-            goals = [goal for goal in goals if goal not in [by_op[each.op] for each in failed]]
+            goals = [goal for goal in goals if goal not in [by_op[result.op] for result in failed]]
 
     def _prepare(self, sources: Collection[str]) -> tuple[Workspace, list[Finding]]:
         survey = self._survey
         every = registry.handlers(survey.rules, "project")
-        handlers = [each for each in every if each.trigger.order <= Phase.PREPARE]
+        handlers = [handler for handler in every if handler.trigger.order <= Phase.PREPARE]
         port = survey.port(sources, [x for path in sorted(sources) for x in survey.findings[path]])
         findings = list(run_project_rules(port, handlers)) if sources else []
         format_changes(port.workspace)
@@ -117,7 +117,7 @@ def _with_own_faults(outcome: Outcome, workspace: Workspace, parsed: set[str]) -
 def _statuses_of_lifted(op: Op, goal: set[str], others: Sequence[OpStatus]) -> list[OpStatus]:
     """Python now defines the op. It fares as the private ops do that its sources register."""
     related = (other for other in others if not goal.isdisjoint(other.files))
-    blockers = in_order(message for each in related for message in each.blockers)
+    blockers = in_order(message for result in related for message in result.blockers)
     state = State.BLOCKED if blockers else State.AUTOMATIC
     return [OpStatus(op.name, x, state, tuple(sorted(goal)), blockers) for x in op.backends if goal]
 
@@ -127,7 +127,7 @@ def _with_statuses(outcome: Outcome, held: Sequence[OpStatus]) -> Outcome:
     names = {status.op for status in held}
     others = (status for status in outcome.ops if status.op not in names)
     ops = tuple(sorted((*others, *held), key=lambda status: status.op)) if held else outcome.ops
-    current = {message for each in ops for message in each.blockers}
+    current = {message for result in ops for message in result.blockers}
     stale = {message for status in outcome.ops for message in status.blockers} - current
     messages = in_order({*outcome.messages, *current} - stale)
     return dataclasses.replace(outcome, ops=ops, messages=messages)

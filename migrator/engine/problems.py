@@ -136,4 +136,4 @@ def _old_offset(before: str, after: str, offset: int) -> int:
         if new_first <= line < new_last:
             line = min(first + line - new_first, max(last - 1, first))
             break
-    return min(sum(len(each) + 1 for each in old[:line]), len(before))
+    return min(sum(len(row) + 1 for row in old[:line]), len(before))

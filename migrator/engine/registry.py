@@ -145,5 +145,7 @@ def _rule_in(module: ModuleType) -> Rule | None:
         for value in vars(module).values()
         if callable(value) and getattr(value, "__module__", None) == module.__name__
     ]
-    found = [Handler(name, t, each) for each in own for t in getattr(each, "triggers", ())]
+    found = [
+        Handler(name, t, function) for function in own for t in getattr(function, "triggers", ())
+    ]
     return Rule(name, subject, (module.__doc__ or "").strip(), tuple(found)) if found else None

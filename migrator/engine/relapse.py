@@ -36,7 +36,9 @@ def find_relapses(request: Request, progress: Callable[[str], None]) -> Outcome:
     spelled = {path: list(_spelled(project, path)) for path in ported}
     found = [finding for findings in spelled.values() for finding in findings]
     found += _typed(project, [path for path in ported if not spelled[path]], progress)
-    kept = (each for each in found if not is_suppressed(each, project.text(each.span.path)))
+    kept = (
+        relapse for relapse in found if not is_suppressed(relapse, project.text(relapse.span.path))
+    )
     messages = {message_of(finding, project) for finding in kept}
     return Outcome(
         request.root, (), tuple(sorted(messages, key=lambda m: (m.path, m.line))), (), ()
@@ -73,4 +75,4 @@ def _typed(
     for errors in results:
         if not isinstance(errors, Failure) and not any(error.syntax for error in errors):
             about_torch = (error for error in errors if error.is_about_torch)
-            yield from (_relapse(*each.site, each.text) for each in about_torch if each.site)
+            yield from (_relapse(*error.site, error.text) for error in about_torch if error.site)

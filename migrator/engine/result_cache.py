@@ -97,6 +97,6 @@ def _stamps(files: Iterable[str]) -> dict[str, tuple[int, int]]:
 def _own_code() -> str:
     """Changes with any file of the engine or of a rule pack."""
     roots = [str(Path(__file__).parents[1]), *(pack.__path__[0] for pack in packs())]
-    walked = (each for root in roots for each in os.walk(root) if "__pycache__" not in each[0])
+    walked = (step for root in roots for step in os.walk(root) if "__pycache__" not in step[0])
     files = sorted(os.path.join(folder, name) for folder, _, names in walked for name in names)
     return hashlib.sha256(repr(_stamps(files)).encode()).hexdigest()

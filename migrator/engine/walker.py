@@ -34,7 +34,7 @@ class _Handlers:
         self.find = cache(self._matching)
 
     def _matching(self, event: str, key: str) -> list[Handler]:
-        found = [each for each in self.by_event[event] if each.trigger.matches(key)]
+        found = [handler for handler in self.by_event[event] if handler.trigger.matches(key)]
         return sorted(found, key=lambda each: each.trigger.fallback)
 
 
@@ -55,7 +55,9 @@ class Walker:
         unit = self.unit
         unit.functions = list(unit.roots)
         self._symbols.read_declarations(unit.roots)
-        watched = {kind for each in self._handlers.by_event["node"] for kind in each.trigger.keys}
+        watched = {
+            kind for handler in self._handlers.by_event["node"] for kind in handler.trigger.keys
+        }
         events: list[tuple[str, str, object, Span | None]] = []
         for node in unit.walk():
             if node.kind in watched and node.anchor:

@@ -48,9 +48,9 @@ def macro_flags(build: BuildInfo, path: str) -> list[str]:
     own = [
         extension for extension in build.extensions if path in extension.sources
     ] or build.builders_of(path)
-    defines = [define for each in own for define in each.defines_for(path)]
-    undefines = [name for each in own for name in each.undefines]
-    if not all(each.script.endswith(".py") for each in own) or not own:
+    defines = [define for builder in own for define in builder.defines_for(path)]
+    undefines = [name for builder in own for name in builder.undefines]
+    if not all(builder.script.endswith(".py") for builder in own) or not own:
         # A CMake target also gets the macros of those that it links, and links are not read.
         defines += build.defines
         undefines += build.undefines
@@ -68,7 +68,9 @@ def include_folders(request: Request, build: BuildInfo, path: str) -> tuple[str,
         build.extensions + build.cmake_targets,
         key=lambda each: (path not in each.sources, -_nearness(each.include_dirs, path)),
     )
-    return unique((*given, *(x for each in builds for x in each.include_dirs), *build.include_dirs))
+    return unique(
+        (*given, *(x for builder in builds for x in builder.include_dirs), *build.include_dirs)
+    )
 
 
 def _within(request: Request, folder: str) -> str:

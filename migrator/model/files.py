@@ -31,7 +31,9 @@ def is_code(path: str) -> bool:
 def matches(path: str, globs: Iterable[str]) -> bool:
     """A glob names a file, or a folder with all that is in it."""
     patterns = (glob.removeprefix("./").rstrip("/") for glob in globs)
-    return any(fnmatchcase(path, each) or fnmatchcase(path, f"{each}/*") for each in patterns)
+    return any(
+        fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*") for pattern in patterns
+    )
 
 
 def list_files(root: Path, include: tuple[str, ...], exclude: tuple[str, ...]) -> list[str]:

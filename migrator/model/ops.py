@@ -63,7 +63,7 @@ class Op(NamedTuple):
             _stem(self.name),
             *(registration.op for registration in self.registrations),
         }
-        return any(name in (each, each.rpartition("::")[2]) for each in names)
+        return any(name in (full, full.rpartition("::")[2]) for full in names)
 
 
 def backend_of(registration: Registration) -> str:
@@ -111,7 +111,10 @@ def _unknown(name: str, ops: Sequence[Op]) -> str:
             f"no op named {name!r}: nothing in this project registers an op with TORCH_LIBRARY, "
             "PYBIND11_MODULE or RegisterOperators; name the project's folder with -C"
         )
-    near = get_close_matches(name, known) or [each for each in known if name in each][:3]
+    near = (
+        get_close_matches(name, known)
+        or [candidate for candidate in known if name in candidate][:3]
+    )
     if near:
         return f"no op named {name!r}; did you mean {' or '.join(near)}?"
     more = ", ... (`migrate scan` lists them all)" if len(known) > 12 else ""

@@ -91,7 +91,7 @@ class Project:
 
     @cached_property
     def _has_main_code(self) -> bool:
-        return any(not _SIDE_FOLDER.search(each.path) for each in self._all_registrations)
+        return any(not _SIDE_FOLDER.search(entry.path) for entry in self._all_registrations)
 
     @cached_property
     def for_old_torch(self) -> dict[str, BuildBranch]:
@@ -117,7 +117,7 @@ class Project:
 
     @cached_property
     def registrations(self) -> list[Registration]:
-        return [each for each in self._all_registrations if not self.is_outside(each.path)]
+        return [entry for entry in self._all_registrations if not self.is_outside(entry.path)]
 
     @cached_property
     def ops(self) -> list[Op]:

@@ -63,7 +63,9 @@ class Schema(NamedTuple):
     @property
     def is_functional(self) -> bool:
         """Whether it writes none of its arguments and returns no view of one."""
-        return all(each.type == each.plain_type for each in (*self.arguments, *self.returns))
+        return all(
+            argument.type == argument.plain_type for argument in (*self.arguments, *self.returns)
+        )
 
 
 def parse_schema(text: str) -> Schema | None:

@@ -52,7 +52,9 @@ def tested_names(branch: Branch) -> list[str]:
 
 def is_ruled_out(branch: Branch, known: Known) -> bool:
     """Whether the branch is skipped whatever the other macros are."""
-    *earlier, own = (_Evaluator(condition_of(each), known).value() for each in branch.chain)
+    *earlier, own = (
+        _Evaluator(condition_of(directive), known).value() for directive in branch.chain
+    )
     return any(earlier) or own == 0
 
 

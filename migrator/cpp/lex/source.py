@@ -228,7 +228,7 @@ def _directives(lines: list[list[Token]], guarded: bool) -> list[Directive]:
             if rest and rest[0].text == "(" and rest[0].start == end:
                 close = next((i for i, token in enumerate(rest) if token.text == ")"), len(rest))
                 listed = (token.text for token in rest[1:close] if token.text != ",")
-                params = tuple("__VA_ARGS__" if each == "..." else each for each in listed)
+                params = tuple("__VA_ARGS__" if param == "..." else param for param in listed)
                 rest = rest[close + 1 :]
         depth -= name == "endif"
         level = max(depth - name.startswith("el"), 0)

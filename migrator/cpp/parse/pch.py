@@ -67,7 +67,9 @@ class Precompiled:
             unit = cindex.Index.create().parse("probe.cpp", flags, probe, SOURCE)
         except (OSError, cindex.TranslationUnitLoadError):
             return False
-        return not any(each.severity >= cindex.Diagnostic.Error for each in unit.diagnostics)
+        return not any(
+            diagnostic.severity >= cindex.Diagnostic.Error for diagnostic in unit.diagnostics
+        )
 
 
 def ensure_sound(header: Precompiled) -> bool:
@@ -98,7 +100,7 @@ def _build(header: Precompiled) -> None:
         flags, options = ["-isystem", str(folder), *flags], HEADER | SKIP_BODIES
         hidden = deferred.empty_headers(header.torch_include, folder)
     unit = cindex.Index.create().parse(str(prelude), flags, hidden, options)
-    if any(each.spelling == "'Python.h' file not found" for each in unit.diagnostics):
+    if any(diagnostic.spelling == "'Python.h' file not found" for diagnostic in unit.diagnostics):
         raise MigrateError("Python.h is missing; install Python's headers (python3-dev)")
     unit.save(str(draft))
     checksum = _checksum(draft)

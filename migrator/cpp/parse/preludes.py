@@ -65,7 +65,7 @@ def narrow_header(toolchain: Toolchain, language: str, macros: str) -> Precompil
 
 def lacks_only_stable_includes(header: Precompiled, other: Precompiled) -> bool:
     """Whether a file that has `other` can have `header`, and read the rest for itself."""
-    ours, theirs = (set(each.prelude.splitlines()) for each in (header, other))
+    ours, theirs = (set(side.prelude.splitlines()) for side in (header, other))
     is_part = header.arguments == other.arguments and ours < theirs
     return is_part and all("<torch/csrc/stable/" in line for line in theirs - ours)
 

@@ -238,7 +238,7 @@ class Tree:
         file = self.unit.get_file(self._absolute(path))
         found = library.clang_getSkippedRanges(self.unit.obj, file.obj)
         ranges = found.contents.ranges[: found.contents.count]
-        offsets = [(each.start.offset, each.end.offset) for each in ranges]
+        offsets = [(extent.start.offset, extent.end.offset) for extent in ranges]
         library.clang_disposeSourceRangeList(found)
         return offsets
 

@@ -33,7 +33,7 @@ class _Worker:
     def __init__(self, siblings: list[_Worker]) -> None:
         context = multiprocessing.get_context("fork")  # keeps the loaded rules
         self.pipe, theirs = context.Pipe()
-        ours = [self.pipe, *(each.pipe for each in siblings)]
+        ours = [self.pipe, *(sibling.pipe for sibling in siblings)]
         self.process = context.Process(target=_serve, args=(theirs, ours), daemon=True)
         self.process.start()
         theirs.close()

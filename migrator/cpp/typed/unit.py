@@ -156,15 +156,15 @@ class Unit:
         read = self.tree.included()
         found = [Span(p, 0, len(self.tree.texts[p])) for p in self.files if p not in read]
         return found + [
-            Span(path, *each)
+            Span(path, *skipped)
             for path in self.files
             if path in read and self.source(path).conditions
-            for each in self.tree.skipped(path)
+            for skipped in self.tree.skipped(path)
         ]
 
     def is_active(self, span: Span) -> bool:
         """Whether this parse saw the range, or an `#if` left it out."""
-        return not any(each.covers(span) for each in self.skipped)
+        return not any(skipped.covers(span) for skipped in self.skipped)
 
 
 def _free_functions(nodes: Iterable[Node]) -> Iterator[Node]:

@@ -67,7 +67,7 @@ class _Composer:
             whole = self._render(Span(path, 0, len(self._read(path))), None)
             result.texts[path] = _drop_emptied_lines(whole)
         placed = (edit for edits in self._edits.values() for edit in edits)
-        applied = {id(finding) for each in placed if each.applied for finding in each.findings}
+        applied = {id(finding) for edit in placed if edit.applied for finding in edit.findings}
         result.live = [
             finding
             for finding in (*self._findings, *self._conflicts)
@@ -81,7 +81,7 @@ class _Composer:
             span = span._replace(end=min(span.start + 1, span.end))
         for placed in self._edits.get(span.path, ()):
             if placed.applied and placed.span.covers(span) and placed.span.start < placed.span.end:
-                ours = any(each.rule == finding.rule for each in placed.findings)
+                ours = any(own.rule == finding.rule for own in placed.findings)
                 inside = finding.fallback or (not ours and placed.span != span)
                 if inside and not any(hole.covers(span) for hole in placed.holes):
                     return not any(kept.covers(span) for kept in self._kept[span.path])
@@ -98,7 +98,7 @@ class _Composer:
             stacks = placed.wraps or placed.span.start == placed.span.end
             rivals[placed.span, placed.findings[0].rule if stacks else None].append(placed)
         for group in rivals.values():
-            ranks = [max(finding.preference for finding in each.findings) for each in group]
+            ranks = [max(finding.preference for finding in edit.findings) for edit in group]
             best = [each for each, rank in zip(group, ranks, strict=True) if rank == max(ranks)]
             span = best[0].span
             if len(best) > 1 and span.start < span.end:
@@ -111,7 +111,7 @@ class _Composer:
             )
 
     def _conflict(self, one: _Placed, other: _Placed) -> None:
-        rules = " and ".join(sorted({each.findings[0].rule for each in (one, other)}))
+        rules = " and ".join(sorted({edit.findings[0].rule for edit in (one, other)}))
         text = f"this code needs two different rewrites ({rules})"
         self._conflicts.append(Finding(Level.MANUAL, other.span, text, _ADVICE, rule="overlap"))
 
@@ -175,7 +175,7 @@ class _Composer:
         if placed.edit.expression and hole != span:
             text = fit(text, *_neighbours(source, span))
         loose = (comment for comment in comments if not _ARGUMENT_NAME.fullmatch(comment.text))
-        return "".join(_comment(each, newline, in_define) for each in loose) + text
+        return "".join(_comment(comment, newline, in_define) for comment in loose) + text
 
     def _too_deep(self, placed: _Placed) -> str:
         """Leave the range as it is, and block the whole expression."""

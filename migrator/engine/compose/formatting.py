@@ -44,7 +44,7 @@ def format_changes(workspace: Workspace) -> None:
 
 def _has_style(root: Path, path: str) -> bool:
     """A style above the repository is the user's, not the project's."""
-    top = next((each for each in (root, *root.parents) if (each / ".git").exists()), root)
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
     folders = (folder for folder in (root / path).parents if folder.is_relative_to(top))
     return any((f / name).is_file() for f in folders for name in (".clang-format", "_clang-format"))
 

@@ -155,7 +155,7 @@ class IncludePlacer:
                 for path in files.intersection(closure):
                     needed = bare_std_headers(read(path))
                     needed -= self._port.project.includes.external(self._workspace, path)
-                    yield from ((path if path in touched else source, each) for each in needed)
+                    yield from ((path if path in touched else source, need) for need in needed)
 
     def _repay(self, lost: Mapping[str, set[str]]) -> None:
         """Gives each legacy source the ATen headers that it used to get through a ported header."""

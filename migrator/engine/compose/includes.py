@@ -28,7 +28,7 @@ def legacy_includes(text: str, *, with_pybind: bool = False) -> list[Directive]:
 
 
 def brings_cuda(text: str) -> bool:
-    return any(_BRINGS_CUDA.match(each.header) for each in legacy_includes(text))
+    return any(_BRINGS_CUDA.match(include.header) for include in legacy_includes(text))
 
 
 def place_includes(
@@ -50,7 +50,9 @@ def place_includes(
     wanted = {name for name in headers if name.removesuffix(IF_PRESENT) not in present}
     edits = []
     # CUDA's headers take the place of the include that brought them, under the same #if.
-    bringing = [] if has_cuda else [each for each in legacy if _BRINGS_CUDA.match(each.header)]
+    bringing = (
+        [] if has_cuda else [include for include in legacy if _BRINGS_CUDA.match(include.header)]
+    )
     bringer = min(bringing, key=lambda each: each.depth, default=None)
     for directive in [] if keep_legacy else legacy:
         device = set(filter(is_device_header, wanted)) if directive is bringer else set()
@@ -119,10 +121,12 @@ def _position(source: Source, legacy: list[Directive]) -> int:
         if lead:
             end = source.line_end(lead[-1].end)
             return end + source.text.startswith("\n", end)
-        return source.line_start(min([code, *(each.start for each in source.directives[:1])]))
+        return source.line_start(
+            min([code, *(directive.start for directive in source.directives[:1])])
+        )
     if first.depth:
         opening = (d for d in source.directives if d.start < first.start and d.depth == 0)
-        first = [each for each in opening if each.name.startswith("if")][-1]
+        first = [directive for directive in opening if directive.name.startswith("if")][-1]
     return source.line_start(first.start)
 
 
@@ -140,7 +144,7 @@ def _first_local_include(source: Source, position: int) -> int:
         and position <= include.start < code
         and include.run.kind(0) == "string"
     ]
-    own = [each for each in found if not is_legacy_header(each.header)]
+    own = [include for include in found if not is_legacy_header(include.header)]
     return source.line_start(own[0].start) if own else 0
 
 

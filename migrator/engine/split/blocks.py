@@ -38,8 +38,8 @@ class Block:
         """The ranges that the stable library keeps."""
         for statement in self.statements:
             own = self._in(statement)
-            if any(each in moved for each in own):
-                yield from (each.span for each in own if each not in moved)
+            if any(entry in moved for entry in own):
+                yield from (entry.span for entry in own if entry not in moved)
             else:
                 yield statement
 
@@ -51,7 +51,7 @@ class Block:
         named: set[str] = set()
         for statement in self.statements:
             own = self._in(statement)
-            gone = [each for each in own if each in moved]
+            gone = [entry for entry in own if entry in moved]
             bound = [x.name for x in gone if x.kind in _BOUND_IN_PYTHON and x.name not in named]
             named.update(bound)
             if gone and len(gone) == len(own) and not bound:
@@ -86,7 +86,7 @@ class Block:
 
     def _keeps(self, statement: Span, moved: Collection[Registration], binders: set[str]) -> bool:
         words = {token.text for token in lex(self.text(statement)).code.tokens}
-        return any(each in moved for each in self._in(statement)) or not binders.isdisjoint(words)
+        return any(entry in moved for entry in self._in(statement)) or not binders.isdisjoint(words)
 
     def _handle(self, registration: Registration) -> str:
         """The module that the registration adds to: `m` of `m.def(` or of `class_<T>(m, `."""
@@ -113,7 +113,7 @@ def blocks_in(project: Project, path: str) -> list[Block]:
     run, blocks = source.code, []
     for first, last in _declarations(run, 0, len(run) - 1):
         span = _span(path, run, first, last)
-        inside = tuple(each for each in own if span.covers(each.span))
+        inside = tuple(entry for entry in own if span.covers(entry.span))
         if inside or run.text(first).startswith(_BLOCK_MACROS):
             opener = next(at for at in range(first, last + 1) if run.text(at) == "(" or at == last)
             is_body = run.text(last) == "}"
@@ -152,7 +152,7 @@ def _declarations(run: Run, first: int, last: int) -> Iterator[tuple[int, int]]:
 def declarations_in(path: str, source: Source) -> list[Span]:
     """The range of each declaration that stands at namespace level."""
     run = source.code
-    return [_span(path, run, *each) for each in _declarations(run, 0, len(run) - 1)]
+    return [_span(path, run, *bounds) for bounds in _declarations(run, 0, len(run) - 1)]
 
 
 def _span(path: str, run: Run, first: int, last: int) -> Span:

@@ -62,14 +62,14 @@ def write_fallback(
 
 def _missing_ops(project: Project, moved: Sequence[Registration]) -> Iterator[_MissingOp]:
     by_overload: dict[tuple[str, str], list[Registration]] = {}
-    for each in moved:
-        spelled = project.text(each.path)[each.start : each.end]
-        overload = re.search(rf'[":]{each.name}(\.\w+)?', spelled)
-        name = each.name + ((overload and overload[1]) or "")
-        by_overload.setdefault((each.op.partition("::")[0], name), []).append(each)
+    for entry in moved:
+        spelled = project.text(entry.path)[entry.start : entry.end]
+        overload = re.search(rf'[":]{entry.name}(\.\w+)?', spelled)
+        name = entry.name + ((overload and overload[1]) or "")
+        by_overload.setdefault((entry.op.partition("::")[0], name), []).append(entry)
     for (namespace, name), found in by_overload.items():
-        schemas = [each.schema for each in found if each.kind == "def"]
-        is_quantized = all(backend_of(each) == QUANTIZED for each in found)
+        schemas = [entry.schema for entry in found if entry.kind == "def"]
+        is_quantized = all(backend_of(entry) == QUANTIZED for entry in found)
         keys = tuple(x.key for x in found) if is_quantized else ("CompositeExplicitAutograd",)
         yield _MissingOp(namespace, name, bool(schemas), "".join(schemas[:1]), keys)
 

@@ -36,7 +36,7 @@ class Halves:
     def _binders(self) -> set[str]:
         """The functions that register some of what moves, themselves or through another."""
         found: set[str] = set()
-        blocks = [block for each in self._blocks.values() for block in each]
+        blocks = [block for of_file in self._blocks.values() for block in of_file]
         while True:
             moving = (x for x in blocks if x.moves_any(self._sides.registrations, found))
             names = {block.text(block.name) for block in moving}

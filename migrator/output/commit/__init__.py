@@ -37,10 +37,10 @@ def commit_ports(
         for changed, message in (commit for step in steps for commit in _commits(step)):
             branch.commit(changed, message)
             say(f"committed on {branch.name}: {message.splitlines()[0]}")
-            for each in changed:
-                changes[each.path] = replace(changes.get(each.path, each), after=each.after)
+            for change in changed:
+                changes[change.path] = replace(changes.get(change.path, change), after=change.after)
     net = (changes[path] for path in sorted(changes))
-    return replace(whole, changes=tuple(each for each in net if each.before != each.after))
+    return replace(whole, changes=tuple(change for change in net if change.before != change.after))
 
 
 def _commits(step: Outcome) -> Iterator[tuple[tuple[FileChange, ...], str]]:

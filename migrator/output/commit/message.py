@@ -42,7 +42,9 @@ def _subject(outcome: Outcome) -> str:
             return "Port the automatic part of what is left to the stable ABI"
         return "Switch the build to the stable ABI"
     names = some(digest.ported_names(outcome), 2)
-    backends = digest.in_backend_order(each.backend for each in ported if each.backend != "any")
+    backends = digest.in_backend_order(
+        result.backend for result in ported if result.backend != "any"
+    )
     where = f" ({', '.join(backends)})" if backends else ""
     return f"Port {names}{where} to the stable ABI"
 

@@ -106,7 +106,9 @@ def ops_in(outcome: Outcome, state: State) -> list[str]:
 def ported_names(outcome: Outcome) -> list[str]:
     """For a title: the ops that this run ports, asked for or not, without their namespace."""
     ported = (status for status in outcome.ops if status.state is State.AUTOMATIC)
-    return sorted({op.split("::")[-1] for each in ported for op in (each.op, *each.moves_with)})
+    return sorted(
+        {op.split("::")[-1] for result in ported for op in (result.op, *result.moves_with)}
+    )
 
 
 def tied_ops(outcome: Outcome, state: State) -> list[tuple[str, ...]]:

@@ -31,14 +31,14 @@ def audit_rows(verification: Verification) -> list[tuple[str, ...]]:
 def replay_rows(verification: Verification) -> list[tuple[str, ...]]:
     return [
         (
-            each.op,
-            each.backend,
-            each.verdict,
-            str(each.cases or "-"),
-            _time(each.before_us),
-            _time(each.after_us) + " (slower)" * each.is_slower,
+            result.op,
+            result.backend,
+            result.verdict,
+            str(result.cases or "-"),
+            _time(result.before_us),
+            _time(result.after_us) + " (slower)" * result.is_slower,
         )
-        for each in verification.ops
+        for result in verification.ops
     ]
 
 
@@ -64,17 +64,17 @@ def forced(verification: Verification) -> list[tuple[str, Difference]]:
     """A forced change stands once, with the ops that show it."""
     ops: dict[Difference, list[str]] = defaultdict(list)
     for result in verification.ops:
-        for each in result.forced:
-            ops[Difference(each.aspect, each.before, each.after)].append(label(result))
+        for forced in result.forced:
+            ops[Difference(forced.aspect, forced.before, forced.after)].append(label(result))
     return [(some(names, 4), change) for change, names in ops.items()]
 
 
 def slowdowns(verification: Verification) -> list[str]:
     return [
-        f"{label(each)} is {each.after_us / each.before_us:.1f} times slower: "
-        f"{_time(each.after_us)} a call, against {_time(each.before_us)}"
-        for each in verification.ops
-        if each.is_slower and each.before_us and each.after_us
+        f"{label(result)} is {result.after_us / result.before_us:.1f} times slower: "
+        f"{_time(result.after_us)} a call, against {_time(result.before_us)}"
+        for result in verification.ops
+        if result.is_slower and result.before_us and result.after_us
     ]
 
 
@@ -89,7 +89,7 @@ def notes(verification: Verification) -> list[str]:
 
 
 def conclusion(verification: Verification) -> str:
-    tally = ", ".join(f"{len(verification.having(each))} {each}" for each in Verdict)
+    tally = ", ".join(f"{len(verification.having(verdict))} {verdict}" for verdict in Verdict)
     if verification.problems:
         tally += f"; {count(len(verification.problems), 'other problem')}"
     if slower := slowdowns(verification):
@@ -108,9 +108,11 @@ def render(verification: Verification, format: str) -> str:
     if format == "github":
         changed = ("\n".join(_difference(*difference)) for difference in differences(verification))
         failures = [*verification.problems, *changed]
-        lines = [github.annotation("error", each, title="migrate verify") for each in failures]
-        for each in slowdowns(verification):
-            lines.append(github.annotation("warning", each, title="migrate verify"))
+        lines = [
+            github.annotation("error", failure, title="migrate verify") for failure in failures
+        ]
+        for slowdown in slowdowns(verification):
+            lines.append(github.annotation("warning", slowdown, title="migrate verify"))
         lines.append(github.annotation("notice", conclusion(verification), title="migrate verify"))
         return "".join(lines)
     return _text(verification)
@@ -139,7 +141,7 @@ def _bullets(texts: list[str]) -> list[str]:
 
 
 def _listed(found: list[tuple[str, Difference]]) -> list[str]:
-    return [line for each in found for line in _difference(*each)]
+    return [line for pair in found for line in _difference(*pair)]
 
 
 def _difference(where: str, difference: Difference) -> list[str]:

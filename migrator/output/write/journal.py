@@ -117,7 +117,7 @@ def settle_pending(base: Path, elsewhere: Sequence[Path] = ()) -> list[str]:
 def _load(base: Path, file: Path, elsewhere: Sequence[Path]) -> Journal:
     def place(name: str) -> Path:
         path = Path(os.path.realpath((base / name).parent), Path(name).name)
-        beside = any(path.parent == each or each.is_relative_to(path) for each in elsewhere)
+        beside = any(path.parent == other or other.is_relative_to(path) for other in elsewhere)
         if path.name == ".." or not (path.is_relative_to(base) or beside):
             raise ValueError(f"{name} lies outside the folder")
         return path

@@ -28,7 +28,9 @@ _TEXT = (
 def exported_function(function: Node, unit: Unit) -> Iterator[Finding]:
     is_class_member = function.kind != "FUNCTION_DECL"
     marked = [function, function.owner] if is_class_member and function.owner else [function]
-    if any(_has_export_mark(each, unit) for each in marked) or _has_c_linkage(function):
+    if any(_has_export_mark(declaration, unit) for declaration in marked) or _has_c_linkage(
+        function
+    ):
         if function.cursor.linkage.name == "EXTERNAL" and is_retyped(function):
             yield change(function, _TEXT)
 
