@@ -18,14 +18,16 @@ RESERVED_NAMES = frozenset(
         "_Enum",
         "_Function",
         "_IntEnum",
+        "_Kernels",
         "_Traceable",
         "_Sequence",
         "_library",
         "_namespace",
-        "_run_op",
+        "_ops",
     }
     | {"_from_parts", "_overloaded", "_signed", "_submodule", "_to_parts", "_value_of"}
     | {
+        "_caller",
         "_is_dynamo_compiling",
         "_is_module",
         "_kernel",

@@ -10,7 +10,7 @@ Before:
 After:
 
     def scale(x: torch.Tensor, factor: float = 2) -> torch.Tensor:
-        return _run_op("scale", x, factor)
+        return _ops.scale(x, factor)
 """
 
 from __future__ import annotations

@@ -98,7 +98,7 @@ class _Writer:
     def _value(self, constant: Constant) -> str:
         if isinstance(constant.value, str):
             return constant.value
-        return constant.value.converted(f'_run_op("{constant.op}")', self._enums, is_result=True)
+        return constant.value.converted(f"_ops.{constant.op}()", self._enums, is_result=True)
 
     def _functions(self, name: str, overloads: list[Function], depth: int) -> str:
         op = overloads[0].op
@@ -136,7 +136,6 @@ class _Writer:
     def _call(self, function: Function, depth: int) -> list[str]:
         enums, results = self._enums, function.results
         passed = [p.crossing.converted(p.name, enums, is_result=False) for p in function.parameters]
-        passed.insert(0, f'"{function.op}"')
         # An op returns a tuple of one value bare.
         values = ["result"] if len(results) == 1 else [f"result[{i}]" for i in range(len(results))]
         given = [
@@ -144,8 +143,8 @@ class _Writer:
         ]
         is_single = function.returns_tuple and len(results) == 1
         if given == values and not is_single:
-            return [_listed("return _run_op(", passed, ")", depth)]
-        call = _listed("result = _run_op(", passed, ")", depth)
+            return [_listed(f"return _ops.{function.op}(", passed, ")", depth)]
+        call = _listed(f"result = _ops.{function.op}(", passed, ")", depth)
         if is_single:
             return [call, f"return ({given[0]},)"]
         if function.returns_tuple:
