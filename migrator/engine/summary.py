@@ -88,7 +88,7 @@ class Summary:
     def _blockers_of(self, sources: Iterable[str]) -> list[Finding]:
         """Less those that another of them stands for."""
         found = [finding for path in sources for finding in self._blockers[path]]
-        ranges = {x.span for analysis in found for x in analysis.facts if isinstance(x, Superseded)}
+        ranges = {x.span for finding in found for x in finding.facts if isinstance(x, Superseded)}
         return [
             finding
             for finding in found

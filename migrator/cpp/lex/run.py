@@ -126,7 +126,7 @@ class Run:
             return self.partner.get(index, len(self) - 1)
         if self.text(index) == "<<<":
             rest = range(index, len(self))
-            return next((token for token in rest if self.text(token) == ">>>"), index)
+            return next((at for at in rest if self.text(at) == ">>>"), index)
         close = self.closing_angle(index)
         if close is not None and self.text(close + 1) in ("(", "::", "{", ",", ")", "<<<", ""):
             return close

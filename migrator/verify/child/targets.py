@@ -25,6 +25,6 @@ def op_behind(target: str) -> Any:
     wrapped: Any = getattr(found, "__wrapped__", None)
     library = getattr(wrapped, "__globals__", {}).get("_library")
     name = target.rpartition(".")[2]
-    if library is None or name not in (*wrapped.__code__.co_names, *wrapped.__code__.co_consts):
+    if library is None or name not in wrapped.__code__.co_names:
         return None
     return getattr(library, name).default
