@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from migrator.core.finding import Fact, Finding
@@ -48,7 +49,7 @@ def analyse(job: Job) -> Analysis:
         return Analysis(job.path, errors=[error])
     first = first_parse(job)
     analyser = _Analyser(job, first)
-    if exact := without_precompiled(job, first, analyser.fatal):
+    if exact := without_precompiled(job, first, analyser.fatal, analyser.macro_homes):
         analyser = min(_Analyser(job, exact), analyser, key=lambda other: len(other.fatal))
     if analyser.fatal:
         causes = [error for error in first.avoided if error.is_missing_header]
@@ -70,6 +71,10 @@ class _Analyser:
         if not self.fatal:
             self._walker.typed()
             self._judge_errors()
+
+    @property
+    def macro_homes(self) -> Iterable[str]:
+        return self._unit.tested_macros.values()
 
     def _judge_errors(self) -> None:
         unit = self._unit

@@ -14,6 +14,9 @@ from migrator.engine.reading.old_errors import is_error_directive, is_harmless, 
 _MAX_RETRIES = 8
 _CLASH = re.compile(r"redefinition|ambiguous|conflict|different kind|differ only in|overloaded")
 
+# The precompiled header has these, though `ATen/ATen.h` does not bring them.
+_CONFIG_HEADER = re.compile(r"/ATen/(Config|Parallel\w*)\.h$")
+
 
 class FirstParse(NamedTuple):
     flags: tuple[str, ...]  # added to the job's own
@@ -39,16 +42,20 @@ def first_parse(job: Job) -> FirstParse:
 
 
 def without_precompiled(
-    job: Job, first: FirstParse, fatal: Iterable[Diagnostic]
+    job: Job, first: FirstParse, fatal: Iterable[Diagnostic], macro_homes: Iterable[str]
 ) -> FirstParse | None:
-    """A slow, exact parse, if the errors may come from a header that the source never includes."""
+    """A slow, exact parse, if a header that the source may never include has had an effect.
+
+    `macro_homes` are the files that define the macros which the source's conditions test.
+    """
     # In CUDA code, clang and nvcc disagree on which overloads exist, whatever is included.
     tolerated = first.tree.errors() if job.language != "cuda" else []
     errors = [
         *fatal,
         *(x for x in tolerated if x.file in job.editable and "redefinition" in x.text),
     ]
-    if not any(_may_be_a_clash(error, first.tree) for error in errors):
+    tests_config = any(map(_CONFIG_HEADER.search, macro_homes))
+    if not tests_config and not any(_may_be_a_clash(error, first.tree) for error in errors):
         return None
     flags = (*first.flags, NO_PRECOMPILED)
     return first._replace(flags=flags, tree=job.parse(flags))

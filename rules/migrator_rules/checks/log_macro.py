@@ -1,7 +1,8 @@
 """Ports c10's `LOG`, `VLOG`, `CHECK` and their kin to a small logger that writes to stderr.
 
 It prints warnings and worse, or what `TORCH_CPP_LOG_LEVEL` asks for, and aborts on `FATAL`. Macros
-of those names that come from the project or from glog are left alone.
+of those names that come from the project or from glog are left alone. c10's variable for the level
+becomes that logger's.
 
 Before:
 
@@ -28,6 +29,12 @@ def logging(macro: Macro, unit: Unit) -> Iterator[Finding]:
     if macro.args and macro.name not in unit.defines and _is_from_c10(macro, unit):
         yield fix(replace(macro.anchor, f"STABLE_COMPAT_{macro.name}"), helpers=["LogLine"])
         yield change(macro, "a log line names its severity, file and line, but no time or rank")
+
+
+@on_macro("FLAGS_caffe2_log_level")
+def log_level(macro: Macro, unit: Unit) -> Iterator[Finding]:
+    yield fix(replace(macro.anchor, "stable_compat::log_threshold()"))
+    yield change(macro.anchor, "this log level is now the extension's own, and no longer torch's")
 
 
 def _is_from_c10(macro: Macro, unit: Unit) -> bool:

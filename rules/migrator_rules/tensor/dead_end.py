@@ -19,6 +19,7 @@ from fnmatch import fnmatchcase
 
 from migrator.api import Call, Finding, Name, Span, Unit, manual, on_call, on_name
 from migrator_rules.tables import table
+from migrator_rules.tensor.using_namespace import is_unused_using
 
 
 def _report(qualified: str, place: Span) -> Iterator[Finding]:
@@ -31,7 +32,8 @@ def _report(qualified: str, place: Span) -> Iterator[Finding]:
 
 @on_name(fallback=True)
 def dead_name(name: Name, unit: Unit) -> Iterator[Finding]:
-    return _report("::".join(name.parts), name.span)
+    if not is_unused_using(name, unit):
+        yield from _report("::".join(name.parts), name.span)
 
 
 @on_call(fallback=True)

@@ -37,6 +37,7 @@ from migrator.api import (
     remove,
     replace,
 )
+from migrator_rules.tensor.thread_backend import BACKEND_MACROS
 
 _ALWAYS_DEFINED = (
     *("TORCH_CHECK", "TORCH_WARN", "TORCH_INTERNAL_ASSERT", "TORCH_LIBRARY", "AT_DISPATCH_"),
@@ -60,6 +61,8 @@ def library_version(unit: Unit) -> Iterator[Finding]:
 @on_text()
 def macro_condition(unit: Unit) -> Iterator[Finding]:
     for place, name in unit.legacy_conditions.items():
+        if name in BACKEND_MACROS:
+            continue
         fallback = _fallback(unit.source(place.path), place, name)
         if not fallback and (edits := _as_defined(place, name, unit)):
             yield fix(*edits, at=place)

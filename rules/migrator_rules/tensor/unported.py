@@ -32,6 +32,7 @@ from migrator.api import (
 )
 from migrator_rules.tensor.newer_target import first_release_with, needs_newer_target
 from migrator_rules.tensor.rename import renames
+from migrator_rules.tensor.using_namespace import is_unused_using
 
 _ADVICE = "Rewrite it with torch::stable or plain C++, or move it to Python."
 # The stable headers define these for a device compiler alone, so the tables lack them.
@@ -43,7 +44,7 @@ _DEVICE_MACROS = (
 )
 # Types that rules other than `rename` port.
 _PORTED_TYPES = ("Scalar", "TensorOptions", "OptionalArrayRef", "IListRef", "SymInt", "Generator")
-_BUILD_SWITCH = re.compile(r"(AT_\w+_ENABLED|AT_PARALLEL_\w+|INTRA_OP_PARALLEL|CAFFE2_\w+)")
+_BUILD_SWITCH = re.compile(r"(AT_\w+_ENABLED|CAFFE2_\w+)")
 
 
 def _report(spelled: str, place: Span, cause: str = "") -> Finding:
@@ -80,7 +81,9 @@ def unported_name(name: Name, unit: Unit) -> Iterator[Finding]:
         call.callee.is_legacy and call.anchor and call.anchor.end == name.span.end
         for call in unit.calls_in(name.span)
     )
-    if name.is_qualified and not is_call and not unit.surface.has(full):
+    if is_call or is_unused_using(name, unit):
+        return
+    if name.is_qualified and not unit.surface.has(full):
         stable = f"torch::headeronly::{name.key}"
         since = first_release_with(stable)
         if since and since > unit.target:
@@ -117,6 +120,13 @@ def unported_macro(macro: Macro, unit: Unit) -> Iterator[Finding]:
         and (macro.anchor.path, macro.anchor.end) not in unit.coverage.own
     ):
         yield _report(name, macro.anchor)
+
+
+@on_macro("FLAGS_caffe2_*", "FLAGS_torch_*", fallback=True)
+def unported_flag(macro: Macro, unit: Unit) -> Iterator[Finding]:
+    """c10 declares its command-line flags outside every namespace."""
+    if (macro.anchor.path, macro.anchor.end) not in unit.coverage.own:
+        yield _report(macro.name, macro.anchor)
 
 
 @on_text()
