@@ -66,8 +66,12 @@ class _Preparation:
             failed = [x for x in outcome.ops if x.op in blocked and by_op.get(x.op) in goals]
             if not failed or self._project.request.partial:
                 return _with_statuses(outcome, held)
+            dropped = [by_op[result.op] for result in failed]
+            # An op whose only kernel moves to Python is held by the ops that this kernel calls.
+            lifted = (x for x in self._ops if x.name not in blocked and by_op[x.name] in dropped)
             held += failed
-            goals = [goal for goal in goals if goal not in [by_op[result.op] for result in failed]]
+            held += (x for op in lifted for x in _statuses_of_lifted(op, by_op[op.name], failed))
+            goals = [goal for goal in goals if goal not in dropped]
 
     def _prepare(self, sources: Collection[str]) -> tuple[Workspace, list[Finding]]:
         survey = self._survey
@@ -115,7 +119,7 @@ def _with_own_faults(outcome: Outcome, workspace: Workspace, parsed: set[str]) -
 
 
 def _statuses_of_lifted(op: Op, goal: set[str], others: Sequence[OpStatus]) -> list[OpStatus]:
-    """Python now defines the op. It fares as the private ops do that its sources register."""
+    """The op is now Python's. It fares as the other ops do that its sources register."""
     related = (other for other in others if not goal.isdisjoint(other.files))
     blockers = in_order(message for result in related for message in result.blockers)
     state = State.BLOCKED if blockers else State.AUTOMATIC

@@ -136,3 +136,30 @@ def test_no_fake_is_guessed_and_the_projects_own_stays(tmp_path):
     assert {text.split()[0] for text in notes} == {f"demo::{name}" for name in NO_FAKE}
     written = (tmp_path / "pkg/_registrations.py").read_text()
     assert written.count("register_fake") == 1 and '"demo::plain"' in written
+
+
+def test_an_op_that_only_applies_a_function_is_blocked_by_the_kernel_it_calls(tmp_path):
+    schemas = """
+        #include <torch/library.h>
+        TORCH_LIBRARY(demo, m) {
+          m.def("twice(Tensor x) -> Tensor");
+          m.def("inner(Tensor x) -> Tensor");
+        }
+    """
+    kernels = """
+        #include <torch/torch.h>
+        using namespace torch::autograd;
+        at::Tensor inner(const at::Tensor& x) { return x * x.is_nested(); }
+        struct Twice : Function<Twice> {
+          static at::Tensor forward(AutogradContext*, const at::Tensor& x) { return x * 2; }
+          static variable_list backward(AutogradContext*, variable_list g) { return {g[0] * 2}; }
+        };
+        at::Tensor twice(const at::Tensor& x) { return Twice::apply(x); }
+        TORCH_LIBRARY_IMPL(demo, CompositeImplicitAutograd, m) { m.impl("twice", twice); }
+        TORCH_LIBRARY_IMPL(demo, CPU, m) { m.impl("inner", inner); }
+    """
+    files = {"pkg/__init__.py": LOADER, "schemas.cpp": schemas, "kernels.cpp": kernels}
+    outcome = harness.port(harness.make_project(tmp_path, files))
+    (blocker,) = outcome.blockers
+    assert "is_nested" in blocker.text and outcome.changes == ()
+    assert {x.op for x in outcome.ops if blocker in x.blockers} == {"demo::twice", "demo::inner"}
