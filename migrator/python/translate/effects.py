@@ -72,6 +72,15 @@ def without_conversions(value: code.Expression) -> code.Expression:
     return value
 
 
+def without_copies(value: code.Expression) -> code.Expression:
+    """Looks through the copy of an iterator or a lambda, and its conversion to a const one."""
+    match without_conversions(value):
+        case code.Construct(type_, (inner,)) if type_.kind == "other":
+            return without_copies(inner)
+        case other:
+            return other
+
+
 def flattened(block: code.Block) -> Iterator[code.Statement]:
     """The statements of the block and of the plain blocks in it, without comments."""
     for statement in block.statements:

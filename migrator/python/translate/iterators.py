@@ -6,7 +6,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from migrator.python.translate import code
-from migrator.python.translate.effects import flattened, without_conversions
+from migrator.python.translate.effects import flattened, without_copies
 from migrator.python.translate.numbers import unwrapped
 from migrator.python.translate.syntax import filled, python_name, text
 
@@ -20,7 +20,7 @@ def call(printer: Printer, call: code.Invoke) -> ast.expr | None:
     """`any_of` and its relatives, with a lambda that only returns."""
     match call.arguments:
         case [first, last, test] if call.qualified in _QUANTIFIERS:
-            items, test = whole_list(first, last), _unwrapped_copy(test)
+            items, test = whole_list(first, last), without_copies(test)
             if items and isinstance(test, code.Lambda) and len(test.parameters) == 1:
                 match test.parameters[0], list(flattened(test.body)):
                     case each, [code.Return(value=code.Expression() as value)] if (
@@ -62,7 +62,7 @@ def edit(printer: Printer, call: code.Invoke) -> tuple[str, ast.expr] | None:
 
 def whole_list(first: code.Expression, last: code.Expression) -> code.Expression | None:
     """The list, if these are its `begin()` and its `end()`."""
-    match _unwrapped_copy(first), _unwrapped_copy(last):
+    match without_copies(first), without_copies(last):
         case code.Invoke(name="begin" | "cbegin", receiver=code.Expression() as items), code.Invoke(
             name="end" | "cend", receiver=same
         ) if same == items and items.type.kind == "list":
@@ -71,7 +71,7 @@ def whole_list(first: code.Expression, last: code.Expression) -> code.Expression
 
 
 def _position(printer: Printer, items: code.Variable, iterator: code.Expression) -> ast.expr | None:
-    match _unwrapped_copy(iterator):
+    match without_copies(iterator):
         case code.Invoke(name="begin" | "cbegin", receiver=owner) if owner == items:
             return ast.Constant(0)
         case code.Invoke(name="end" | "cend", receiver=owner) if owner == items:
@@ -83,12 +83,3 @@ def _position(printer: Printer, items: code.Variable, iterator: code.Expression)
             offset = unwrapped(printer.value(step))
             return offset if text(start) == "0" else filled(f"A {sign[-1]} B", start, offset)
     return None
-
-
-def _unwrapped_copy(value: code.Expression) -> code.Expression:
-    """Looks through the copy of an iterator or a lambda, and its conversion to a const one."""
-    match without_conversions(value):
-        case code.Construct(type_, (inner,)) if type_.kind == "other":
-            return _unwrapped_copy(inner)
-        case other:
-            return other

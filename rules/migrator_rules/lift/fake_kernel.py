@@ -55,7 +55,7 @@ from migrator_rules.lift.python_uses import Scripts
 from migrator_rules.lift.registering.loading import Home, Loaders
 from migrator_rules.lift.registering.module import HEADING, Module
 from migrator_rules.lift.registering.schemas import full_name, python_parameters
-from migrator_rules.registration.flow_graph import DataFlow, Writes, parameter
+from migrator_rules.registration.flow_graph import DataFlow, Writes, parameter, writes_in
 
 # The keys under which a fake can stand in, each with its device. The last answers for any other.
 _DEVICES = {
@@ -114,7 +114,7 @@ class _Writer:
 
     @cached_property
     def _writes(self) -> Writes:
-        return Writes(self._port.facts(DataFlow))
+        return writes_in(*self._port.facts(DataFlow))
 
     def add(self, name: str, kernels: list[Registration]) -> Iterator[Finding]:
         first = kernels[0]

@@ -9,7 +9,7 @@ import re
 
 from migrator.api import FUNCTIONS, Call, Node, Unit, span_of
 from migrator_rules.registration import library_calls, syntax, template_flow
-from migrator_rules.registration.flow_builder import FlowBuilder, function_key
+from migrator_rules.registration.flow_builder import FlowBuilder, flow_key
 from migrator_rules.registration.flow_graph import (
     LOST,
     RESULT,
@@ -158,7 +158,7 @@ class _Tracer:
         elif kind == "CXX_FOR_RANGE_STMT" and parent.children[0].kind == "VAR_DECL":
             self._add(source, name_of(parent.children[0]))
         elif kind == "RETURN_STMT" and not syntax.is_in_lambda(parent):
-            self._add(source, exit_of(function_key(self._function), RESULT))
+            self._add(source, exit_of(flow_key(self._function), RESULT))
         elif kind == "CONSTRUCTOR":
             field = parent.children[parent.children.index(node) - 1].declaration
             self._store_in_field(source, node, self._variables.holder(None), field)

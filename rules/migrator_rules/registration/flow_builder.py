@@ -25,7 +25,7 @@ _MAX_INSTANTIATIONS = 64
 _MAX_WITH_A_STRUCT = 16
 
 
-def function_key(function: Node) -> str:
+def flow_key(function: Node) -> str:
     """The same in every source, and for a template and all its instantiations."""
     return str((function.cursor.specialized_template or function.cursor).get_usr())
 
@@ -76,7 +76,7 @@ class FlowBuilder:
             if (own := function.cursor.get_usr()) in seen or not (body := function.definition):
                 continue
             seen.add(own)
-            key, template = function_key(function), function.cursor.specialized_template
+            key, template = flow_key(function), function.cursor.specialized_template
             pattern = Node(function.tree, template).definition if template else None
             copies[key] += 1
             takes_struct = any(self.handles.is_carrier(x.type) for x in body.params)
@@ -112,7 +112,7 @@ class FlowBuilder:
     ) -> None:
         """`exits` gives the caller's value for each way by which the source may come back."""
         self._pending.append(callee)
-        key = function_key(callee)
+        key = flow_key(callee)
         passed = parameter(key, index)
         self._edges.add(Edge(source, passed, callee=key))
         for way, value in exits.items():

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 # The ends that a value can come to. LOST is code that is not followed, and so may write it.
@@ -52,8 +53,7 @@ def exit_of(function: str, index: int | str) -> str:
 class Writes:
     """What the program does with the memory that each parameter reaches."""
 
-    def __init__(self, flows: Iterable[DataFlow]) -> None:
-        flows = list(flows)
+    def __init__(self, flows: tuple[DataFlow, ...]) -> None:
         self._defined = {key for flow in flows for key in flow.defined}
         edges = {edge for flow in flows for edge in flow.edges}
         edges |= {x for flow in flows for x in flow.assumed if x.source not in self._defined}
@@ -68,6 +68,12 @@ class Writes:
 
     def _ends(self, key: str) -> set[str]:
         return {fate.end for fate in self._fates.get(key, ())}
+
+
+@lru_cache(maxsize=1)
+def writes_in(*flows: DataFlow) -> Writes:
+    """Several rules ask about the same program, which is solved once."""
+    return Writes(flows)
 
 
 def _solved(edges: set[Edge]) -> dict[str, set[_Fate]]:

@@ -41,7 +41,7 @@ from migrator.api.python import Aliases, op_uses
 from migrator_rules.registration import data_flow, syntax
 from migrator_rules.registration.definitions import Inferred, Registering
 from migrator_rules.registration.flow_builder import free_functions
-from migrator_rules.registration.flow_graph import DataFlow, Writes, parameter
+from migrator_rules.registration.flow_graph import DataFlow, Writes, parameter, writes_in
 from migrator_rules.registration.handles import Handles
 from migrator_rules.registration.schema_text import Settled, write_registrations
 
@@ -117,7 +117,7 @@ def marked_schemas(port: Port) -> dict[Inferred, str]:
 
 
 def _writes(port: Port) -> Writes:
-    return Writes(port.facts(DataFlow) if port.facts(Inferred) else [])
+    return writes_in(*port.facts(DataFlow) if port.facts(Inferred) else ())
 
 
 def _guessed(op: Inferred, writes: Writes) -> str:

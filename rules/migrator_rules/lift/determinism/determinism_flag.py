@@ -112,12 +112,16 @@ def _pass_to(read: Read, passing: Passing, scripts: Scripts) -> Iterator[Finding
         if len(schemas) != 1:
             raise MigrateError(f"{op} has overloads, or no schema in the C++")
         _extend_schema(schemas[0], passing)
-        yield from fill_in(scripts, op, schemas[0], passing.name, FLAGS[read.flag])
+        calls = list(fill_in(scripts, op, schemas[0], passing.name, FLAGS[read.flag]))
+        is_public = any(x.op == op and x.kind != "pybind" for x in port.project.registrations)
+        if not calls and not is_public:
+            raise MigrateError(f"the Python function that calls {op} was not found")
+        yield from calls
         text = (
             f"{op} has a new last argument, `{passing.name}`, which this project's Python fills "
             "in; a call from elsewhere that leaves it out runs as if determinism were off"
         )
-        if any(x.op == op and x.kind != "pybind" for x in port.project.registrations):
+        if is_public:
             yield change(read.place, text)
 
 

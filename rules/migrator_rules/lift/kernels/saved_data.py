@@ -70,12 +70,8 @@ def _stored_type(forward: code.Routine, entry: code.Invoke) -> ValueType | None:
 
 
 def _call_in(value: code.Expression) -> code.Invoke | None:
-    """Looks through the conversion of an iterator."""
-    while isinstance(value := effects.without_conversions(value), code.Construct):
-        if len(value.arguments) != 1:
-            return None
-        value = value.arguments[0]
-    return value if isinstance(value, code.Invoke) else None
+    inner = effects.without_copies(value)
+    return inner if isinstance(inner, code.Invoke) else None
 
 
 def _is_call(call: code.Invoke, *names: str) -> bool:
