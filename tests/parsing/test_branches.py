@@ -157,7 +157,8 @@ def test_a_headers_cuda_branch_is_left_to_the_cuda_source(tmp_path):
         "#pragma once\n#include <ATen/ATen.h>\n#ifdef __CUDACC__\n"
         "__global__ void fill(float* p) { p[threadIdx.x] = 1; }\n"
         "inline void run(const at::Tensor& x) { fill<<<1, x.numel()>>>(x.data_ptr<float>()); }\n"
-        "#endif\n"
+        "#define ON_GPU\n#endif\n"
+        "#ifdef ON_GPU\ninline void run_twice(const at::Tensor& x) { run(x); run(x); }\n#endif\n"
     )
     files = {"a.cpp": op("a", "", ["k.h"]), "b.cu": op("b", "run(x);", ["k.h"]), "k.h": header}
     outcome = planned(tmp_path, files)

@@ -23,6 +23,7 @@ static int stale() { return misspelt; }
 static int threads() { return omp_get_max_threads() * 0; }
 
 static at::Tensor table(const at::Tensor& x) {
+  nullptr_t nothing = nullptr;
   uint64_t slots = WIDTH * x.numel();
   assert(misspelt >= 0 && x.no_such_method());
   int counts[x.dim()] = {0};
@@ -119,3 +120,15 @@ def test_a_long_chain_of_else_if_is_ported(tmp_path):
     outcome = planned(tmp_path, {"a.cpp": source})
     assert not outcome.blockers
     assert "x.dim()" in written(outcome, "a.cpp")
+
+
+@harness.needs_nvcc
+def test_torch_cuda_means_atens_namespace_in_a_file_without_the_frontend(tmp_path):
+    source = """
+        #include <c10/cuda/CUDAStream.h>
+        namespace torch { using namespace at; }
+        void wait() { cudaStreamSynchronize(torch::cuda::getCurrentCUDAStream()); }
+    """
+    frontend = "#ifdef WITH_FRONTEND\n#include <torch/all.h>\n#endif\n"
+    outcome = planned(tmp_path, {"a.cpp": frontend + source})
+    assert outcome.blockers == ()

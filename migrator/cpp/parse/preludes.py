@@ -29,6 +29,8 @@ _CUDA = ("ATen/cuda/CUDAContext.h", "c10/cuda/CUDAGuard.h")
 _OLD_DISPATCH = (
     "namespace detail { at::ScalarType scalar_type(const at::DeprecatedTypeProperties&); }\n"
 )
+# The <stddef.h> of GCC and of MSVC declares this, and that of clang does not.
+_GCC_NAMES = "typedef decltype(nullptr) nullptr_t;\n"
 _PYBIND = "pybind11/pybind11.h"
 _STABLE = (_PYBIND, *(f"torch/csrc/stable/{name}.h" for name in ("library", "ops", "tensor")))
 
@@ -88,6 +90,7 @@ def _header(
     toolchain: Toolchain, language: str, prelude: str, macros: str, *, bodies: bool
 ) -> Precompiled:
     standins = toolchain.standins(language)
+    prelude += _GCC_NAMES
     if language == "cuda":
         prelude = macros + _includes([str(standins / "nvcc.h")]) + prelude
     stamp = f"{toolchain.version} {os.stat(toolchain.include / 'ATen/ATen.h').st_mtime_ns}"

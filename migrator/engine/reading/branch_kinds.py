@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -70,7 +72,7 @@ class BranchKinds:
             return Takers.NOBODY
         shared = {name: value for header, name, value in switches.shared if header == path}
         for takers, known in (
-            (Takers.OTHER_SOURCES, shared),
+            (Takers.OTHER_SOURCES, shared | dict.fromkeys(self._defined_for_others(placed))),
             (Takers.EXCLUDED_BUILDS, dict.fromkeys(switches.left_out)),
             (Takers.VENDOR_BUILDS, dict.fromkeys(switches.left_out + switches.vendor)),
             (Takers.UNKNOWN_BUILDS, self._as_the_project_sets_them),
@@ -80,6 +82,27 @@ class BranchKinds:
         # The code for another release of a library need not compile against the installed one.
         is_versioned = any("VERSION" in name for name in conditions.tested_names(branch))
         return Takers.UNKNOWN_BUILDS if is_versioned else Takers.BUILDS
+
+    def _defined_for_others(self, placed: PlacedBranch) -> Iterator[str]:
+        """The tested macros that the file defines further up, only in other sources' branches."""
+        path, start = placed.span.path, placed.branch.chain[0].start
+        for name in set(conditions.tested_names(placed.branch)) - set(self._switches.built):
+            places = self._definitions.get(name, ())
+            if places and all(
+                place.path == path
+                and place.end <= start
+                and Takers.OTHER_SOURCES in map(self.own_takers, self.around(place))
+                for place in places
+            ):
+                yield name
+
+    @cached_property
+    def _definitions(self) -> dict[str, list[Span]]:
+        found = defaultdict(list)
+        for path in self._unit.files:
+            for line in self._unit.source(path).macros:
+                found[line.macro].append(Span(path, line.start, line.end))
+        return found
 
     @cached_property
     def _as_the_project_sets_them(self) -> conditions.Known:

@@ -14,6 +14,8 @@ from migrator.engine.reading.old_errors import is_error_directive, is_harmless, 
 _MAX_RETRIES = 8
 _CLASH = re.compile(r"redefinition|ambiguous|conflict|different kind|differ only in|overloaded")
 
+# Without the frontend's own namespace of that name, `torch::cuda` means `at::cuda`.
+_HIDDEN_BY_FRONTEND = "in namespace 'torch::cuda'"
 # The precompiled header has these, though `ATen/ATen.h` does not bring them.
 _CONFIG_HEADER = re.compile(r"/ATen/(Config|Parallel\w*)\.h$")
 
@@ -68,7 +70,8 @@ def _may_be_a_clash(error: Diagnostic, tree: Tree) -> bool:
         return (
             error.site is None or tree.source(error.site[0]).directive_at(error.site[1]) is not None
         )
-    return bool(_CLASH.search(error.text)) and error.involves_library
+    is_hidden = _HIDDEN_BY_FRONTEND in error.text
+    return is_hidden or (bool(_CLASH.search(error.text)) and error.involves_library)
 
 
 def _way_around(error: Diagnostic, tree: Tree) -> Settings:
