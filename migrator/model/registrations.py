@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from migrator.core.span import Span
 from migrator.cpp.lex.run import Run
+from migrator.cpp.lex.source import lex_directives
 from migrator.cpp.lex.tokens import Token, bare_code, code_tokens, string_value
 
 PYTHON_MODULE = "STABLE_COMPAT_PYTHON_MODULE"
@@ -20,6 +21,7 @@ _BLOCK = re.compile(
     rf"\b((STABLE_)?TORCH_LIBRARY\w*|PYBIND11_MODULE|{_OP_MODULE}|RegisterOperators)\b"
 )
 _OP_NAME = re.compile(r"\s*(?:(\w+)::)?(\w+)")
+_BOUND_BY_MACRO = re.compile(r'\bdef \( (?:"(\w*)" )?(?:# )?(\w+) (?:"(\w*)" )?,')
 _BACKENDS = (("CPU", "cpu"), ("CUDA", "cuda"), ("HIP", "cuda"), ("MPS", "mps"))
 _BY_SUFFIX = {".cu": "cuda", ".mm": "mps"}
 _CLASS_BINDERS = ("class_", "classh", "bind_vector", "bind_map")
@@ -49,6 +51,15 @@ class Registration(NamedTuple):
         return Span(self.path, self.start, self.end)
 
 
+class _Binder(NamedTuple):
+    """A macro that binds a function under a name made from one of its arguments."""
+
+    name: str
+    position: int  # of that argument
+    prefix: str
+    suffix: str
+
+
 class _Block(NamedTuple):
     """The library or module block that a registration belongs to."""
 
@@ -57,6 +68,7 @@ class _Block(NamedTuple):
     namespace: str
     backend: str
     key: str = ""
+    binders: tuple[_Binder, ...] = ()
 
 
 class Handover(NamedTuple):
@@ -91,8 +103,18 @@ def read_file(path: str, text: str, module: str) -> Iterator[Registration | Hand
     for index, token in enumerate(run.tokens):
         if token.kind == "name" and _BLOCK.fullmatch(token.text):
             block = _Block(path, token.text, module_namespace(module, path), by_file)
+            if token.text == "PYBIND11_MODULE":
+                block = block._replace(binders=tuple(_binders_in(text)))
             is_object = token.text == "RegisterOperators"
             yield from (_read_object if is_object else _read_block)(block, run, index)
+
+
+def _binders_in(text: str) -> Iterator[_Binder]:
+    for macro in lex_directives(text).macros:
+        words = " ".join(token.text for token in macro.run.tokens)
+        for prefix, parameter, suffix in _BOUND_BY_MACRO.findall(words):
+            if parameter in macro.params:
+                yield _Binder(macro.macro, macro.params.index(parameter), prefix, suffix)
 
 
 def _read_object(block: _Block, run: Run, index: int) -> Iterator[Registration]:
@@ -160,7 +182,19 @@ def _read_calls(block: _Block, run: Run, first: int, last: int) -> Iterator[Regi
             at = _statement_end(run, at)
         elif run.text(at) in ("def", "impl", "op"):
             yield from _read_call(block, run, at)
+        elif run.text(at + 1) == "(" and run.text(at - 1) != "define":
+            yield from _read_macro(block, run, at)
         at += 1
+
+
+def _read_macro(block: _Block, run: Run, at: int) -> Iterator[Registration]:
+    for binder in (binder for binder in block.binders if binder.name == run.text(at)):
+        place = block.path, run.tokens[at + 1].start, run.tokens[run.skip(at + 1)].end
+        for first, last in run.split(at + 1)[binder.position :][:1]:
+            name = binder.prefix + run.text(first).strip('"') + binder.suffix
+            if first == last and name.isidentifier():
+                op = f"{block.namespace}::{name}"
+                yield Registration(op, block.backend, "pybind", True, False, *place)
 
 
 def _statement_end(run: Run, at: int) -> int:

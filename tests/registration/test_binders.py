@@ -67,3 +67,19 @@ def test_a_namesake_in_the_blocks_own_file_comes_first(tmp_path):
         ("demo::a", "cpu", "a.cpp", False),
         ("demo::b", "cuda", "b.cu", False),
     }
+
+
+def test_functions_that_a_macro_binds_are_ops(tmp_path):
+    source = """
+        #define BIND(f) m.def(#f, &f)
+        #define BIND_BOTH(doc, f) \\
+          m.def(#f "_cpu", &f<0>, doc); m.def("on_gpu_" #f, &f<1>, doc)
+        #define BIND_AS(name, f) m.def(name, &f)
+        PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
+          BIND(add);
+          BIND_BOTH("Sorts, stably.", sort);
+          BIND_AS("plus", add);
+        }
+    """
+    found = listed(harness.make_project(tmp_path, {"a.cpp": source}))
+    assert {op for op, *_ in found} == {"a::add", "a::sort_cpu", "a::on_gpu_sort", "a::plus"}
