@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from migrator.python.translate import code
-from migrator.python.translate.iterators import whole_list
+from migrator.python.translate.iterators import part_of_list, whole_list
 from migrator.python.translate.numbers import unwrapped
 from migrator.python.translate.syntax import filled
 
@@ -120,7 +120,7 @@ def item(printer: Printer, items: code.Expression, index: code.Expression) -> as
 
 
 def constructed(printer: Printer, value: code.Construct) -> ast.expr | None:
-    """`vector(count)`, `vector(count, item)` and `vector(v.begin(), v.end())`."""
+    """`vector(count)`, `vector(count, item)` and `vector(first, last)`."""
     element = value.type.items[0]
     match value.arguments:
         case [count, *rest] if count.type.kind == "int" and len(rest) < 2:
@@ -129,6 +129,8 @@ def constructed(printer: Printer, value: code.Construct) -> ast.expr | None:
                 return filled("[A] * B", printer.value(first), unwrapped(printer.value(count)))
         case [begin, end] if source := whole_list(begin, end):
             return filled("list(A)", printer.value(code.Convert(value.type, source)))
+        case [begin, end] if part := part_of_list(printer, begin, end, element):
+            return filled("list(A)", part)
     return None
 
 

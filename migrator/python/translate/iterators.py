@@ -9,6 +9,7 @@ from migrator.python.translate import code
 from migrator.python.translate.effects import flattened, without_copies
 from migrator.python.translate.numbers import unwrapped
 from migrator.python.translate.syntax import filled, python_name, text
+from migrator.python.translate.value_types import ValueType
 
 if TYPE_CHECKING:
     from migrator.python.translate.expressions import Printer
@@ -67,6 +68,18 @@ def whole_list(first: code.Expression, last: code.Expression) -> code.Expression
             name="end" | "cend", receiver=same
         ) if same == items and items.type.kind == "list":
             return items
+    return None
+
+
+def part_of_list(
+    printer: Printer, first: code.Expression, last: code.Expression, element: ValueType
+) -> ast.expr | None:
+    """The slice between two positions in one list of such elements."""
+    for items in first.walk():
+        if isinstance(items, code.Variable) and items.type.kind == "list":
+            start, end = _position(printer, items, first), _position(printer, items, last)
+            if start and end and items.type.items[0].name == element.name:
+                return filled("A[B:C]", printer.value(items), start, end)
     return None
 
 

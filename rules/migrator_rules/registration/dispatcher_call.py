@@ -18,6 +18,7 @@ After:
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator
 
 from migrator.api import (
@@ -26,9 +27,11 @@ from migrator.api import (
     Finding,
     IfUncalled,
     Node,
+    Superseded,
     Unit,
     change,
     fix,
+    manual,
     on_call,
     remove,
     replace,
@@ -50,6 +53,17 @@ def dispatcher_call(call: Call, unit: Unit) -> Iterator[Finding]:
     if is_symint_variant(call.node.function, unit):
         return
     lookup, variables = _lookup(call.receiver)
+    try:
+        yield from _stable_call(call, lookup, variables)
+    except CannotPort as error:
+        # The lookup would go with the call, so it is no blocker of its own.
+        lookups = tuple(Superseded(x.statement) for x in variables if x.statement)
+        yield dataclasses.replace(
+            manual(call.anchor or call, error.why, error.advice), facts=lookups
+        )
+
+
+def _stable_call(call: Call, lookup: Call, variables: list[Node]) -> Iterator[Finding]:
     results = boxed_results(call.callee.result)
     if call.callee.result.is_reference and call.node.statement is None:
         raise CannotPort(

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from migrator.api.python import QUERIES, code, effects
-from migrator_rules.lift.kernels.private_ops import can_cross
+from migrator_rules.lift.kernels.private_ops import can_cross, can_return
 from migrator_rules.lift.kernels.stretches import Stretch, Stretches
 from migrator_rules.lift.kernels.tidying import known_length
 from migrator_rules.lift.program import calls_in
@@ -15,7 +15,10 @@ _SAVED = r"\w+->get_saved_variables\(\)"
 
 
 class ContextUses:
-    """Python makes them before it calls the stretch, so none may depend on what that does."""
+    """Python fills in the context before it calls the stretch, or after it if it must.
+
+    `computed` holds the variables that the stretch has to give back for that.
+    """
 
     def __init__(
         self, stretches: Stretches, stretch: Stretch, forward: code.Routine | None
@@ -24,17 +27,35 @@ class ContextUses:
         self._whole = code.Block(stretch.span, stretch.statements)
         self._fixed = {x.name for x in stretch.inputs} - effects.assigned(self._whole)
         self._fixed |= {x.name for x in stretch.inputs if x.type.kind == "context"}
-        may_move = stretches.routine is forward and not (stretch.returns or stretch.has_branches)
-        self.saves = [x for x in stretch.statements if may_move and self._only_saves(x)]
+        before_the_end = code.Block(
+            stretch.span, stretch.statements[: -1 if stretch.returns else None]
+        )
+        may_leave = any(isinstance(x, code.Return) for x in effects.own_parts(before_the_end))
+        ends_plainly = not stretch.returns or isinstance(stretch.statements[-1], code.Return)
+        may_move = stretches.routine is forward and ends_plainly
+        may_move &= not (may_leave or stretch.has_branches)
+        self.saves = [x for x in stretch.statements if may_move and _only_saves(x)]
+        named = (x for save in self.saves for x in save.walk() if isinstance(x, code.Variable))
+        self.computed = tuple({x.name: x for x in named if x.name not in self._fixed}.values())
+        if self.computed and not self._may_save_afterwards():
+            self.saves = [x for x in self.saves if x.variables <= self._fixed]
+            self.computed = ()
 
-    def _only_saves(self, statement: code.Statement) -> bool:
-        """Whether it fills in the context with values that were ready before the stretch."""
-        kinds = {x.type.kind for x in statement.walk() if isinstance(x, code.Variable)}
-        is_plain = all(
-            _is_of_context(call) or _is_query(call) for call in calls_in(statement)
-        ) and not any(isinstance(x, code.Lambda | code.Dispatch) for x in statement.walk())
-        is_ready = statement.variables <= self._fixed
-        return isinstance(statement, code.Evaluate) and "context" in kinds and is_plain and is_ready
+    def _may_save_afterwards(self) -> bool:
+        """Whether the saves are its only uses of the context, and their values last to its end."""
+        statements = self._stretch.statements
+        others = (y for x in statements if x not in self.saves for y in x.walk())
+        if any(isinstance(x, code.Variable) and x.type.kind == "context" for x in others):
+            return False
+        shared = (x for x in self._whole.walk() if _lends(x))
+        if any(save.variables & effects.assigned(x) for x in shared for save in self.saves):
+            return False
+        return all(can_cross(x.type) and can_return(x.type) for x in self.computed) and not any(
+            save.variables & effects.assigned(later)
+            for index, save in enumerate(statements)
+            if save in self.saves
+            for later in statements[index + 1 :]
+        )
 
     def as_parameters(self, text: str) -> tuple[str, dict[str, code.Expression]]:
         """Python reads `grads[0]` and `ctx->saved_data["n"].toInt()`, and passes their values."""
@@ -111,6 +132,22 @@ class ContextUses:
             for call in calls_in(statement)
             if getattr(call.receiver, "name", "") == "saved_data" and call.arguments
         }
+
+
+def _lends(part: code.Code) -> bool:
+    """Whether it may let later code assign a variable without naming it."""
+    if isinstance(part, code.Declare):
+        return part.targets[0].type.reference == "mutable"
+    return isinstance(part, code.Lambda) or getattr(part, "operator", "") == "&"
+
+
+def _only_saves(statement: code.Statement) -> bool:
+    """Whether it fills in the context, and runs nothing else but queries of tensors."""
+    kinds = {x.type.kind for x in statement.walk() if isinstance(x, code.Variable)}
+    is_plain = all(
+        _is_of_context(call) or _is_query(call) for call in calls_in(statement)
+    ) and not any(isinstance(x, code.Lambda | code.Dispatch) for x in statement.walk())
+    return isinstance(statement, code.Evaluate) and "context" in kinds and is_plain
 
 
 def _constant(value: code.Expression) -> object:

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from migrator.api import CannotPort, Span
+from migrator.api import CannotPort, Span, lex
 from migrator.api.python import APPLY, ValueType, code, effects
 from migrator_rules.lift.host_code import AutogradClass
 from migrator_rules.lift.kernels.context_uses import ContextUses
@@ -56,6 +56,15 @@ class Outliner:
         calls = (x.qualified for x in calls_in(whole) if not x.receiver)
         if words & gone or any(x == APPLY or x.startswith(_NO_STABLE_FORM) for x in calls):
             raise CannotPort("statements that need autograd")
+        last: list[code.Statement] = []
+        if uses.computed and stretch.returns:
+            text, stretch, last = self._with_result_as_output(text, stretch)
+        stretch = stretch._replace(
+            outputs=(
+                *stretch.outputs,
+                *(x for x in uses.computed if x.name not in {y.name for y in stretch.outputs}),
+            )
+        )
         changed = effects.assigned(whole) | {x.name for x in stretch.outputs}
         for variable in stretch.inputs:
             spelled = self._stretches.spelled(variable)
@@ -76,8 +85,29 @@ class Outliner:
         kernel = adapted("::".join([*scope, name]), parameters, result)
         call = code.Invoke(result, name, None, tuple(given.values()), target=identity)
         definitions = (*map(self._written, members), function)
-        python = code.Block(stretch.span, (*uses.saves, self._use(stretch, call)))
-        return Outlined(definitions, kernel, (stretch.span, *members), python)
+        use = self._use(stretch, call)
+        steps = (use, *uses.saves, *last) if uses.computed else (*uses.saves, use)
+        return Outlined(
+            definitions, kernel, (stretch.span, *members), code.Block(stretch.span, steps)
+        )
+
+    def _with_result_as_output(
+        self, text: str, stretch: Stretch
+    ) -> tuple[str, Stretch, list[code.Statement]]:
+        """The stretch assigns its result to a variable, and leaves the `return` to Python."""
+        name = "result"
+        while name in self._stretches.names(self._routine.span):
+            name += "_"
+        result = code.Variable(self._routine.result._replace(reference=""), name)
+        # A lambda in the returned value may have a `return` of its own.
+        own = self._stretches.words(stretch.statements[-1].span).count("return")
+        keyword = [x for x in lex(text).code.tokens if x.text == "return"][-own]
+        text = f"{text[: keyword.start]}{cpp_type(result.type)} {name} ={text[keyword.end :]}"
+        return (
+            text,
+            stretch._replace(returns=False, outputs=(result,)),
+            [self._return(stretch, result)],
+        )
 
     def _without(self, span: Span, statements: Sequence[code.Statement]) -> str:
         text = self._written(span)
@@ -144,13 +174,16 @@ class Outliner:
             last = run.index_at(span.end - 1)
             yield span._replace(end=run.tokens[last + (run.text(last + 1) == ";")].end)
 
+    def _return(self, stretch: Stretch, value: code.Expression) -> code.Return:
+        if self._forward and returns_one_tensor(self._routine):
+            first = code.Operate(value.type.items[0], "[]", (value, code.Constant(value.type, 0)))
+            value = code.Construct(value.type, (first,), is_literal=True)
+        return code.Return(stretch.span, value)
+
     def _use(self, stretch: Stretch, call: code.Invoke) -> code.Statement:
         span, outputs = stretch.span, stretch.outputs
-        if stretch.returns and self._forward and returns_one_tensor(self._routine):
-            first = code.Operate(call.type.items[0], "[]", (call, code.Constant(call.type, 0)))
-            return code.Return(span, code.Construct(call.type, (first,), is_literal=True))
         if stretch.returns:
-            return code.Return(span, call)
+            return self._return(stretch, call)
         if not outputs:
             return code.Evaluate(span, call)
         if not set(outputs) & set(stretch.inputs):
