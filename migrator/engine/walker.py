@@ -10,7 +10,7 @@ from migrator.core.errors import CannotPort
 from migrator.core.finding import Fact, Finding, manual, refusal
 from migrator.core.span import Span, Unplaced
 from migrator.cpp.typed.call import Call
-from migrator.cpp.typed.lexical import ROOTS, Name, macro_at, qualified_names
+from migrator.cpp.typed.lexical import ROOTS, Name, imported_names, macro_at, qualified_names
 from migrator.cpp.typed.node import Node
 from migrator.cpp.typed.placing import site_of
 from migrator.cpp.typed.unit import Unit
@@ -21,7 +21,10 @@ from migrator.model.symbols import Links
 
 __all__ = ["Links", "Walker"]
 
-_REFERENCES = frozenset({"DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF", "MEMBER_REF_EXPR"})
+_REFERENCES = frozenset(
+    {"DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF", "MEMBER_REF_EXPR", "OVERLOADED_DECL_REF"}
+)
+_ALIASES = ("TYPE_ALIAS_DECL", "TYPEDEF_DECL", "TYPE_ALIAS_TEMPLATE_DECL")
 _UNNAMED = ("PARM_DECL", "OVERLOADED_DECL_REF", "TEMPLATE_TYPE_PARAMETER")
 
 
@@ -47,6 +50,7 @@ class Walker:
         self._symbols = SymbolReader(unit, links)
         self.findings: list[Finding] = []
         self.facts: list[Fact] = []
+        self._imported_aliases: dict[str, tuple[str, ...]] = {}
         self._handlers = _handlers_of(rules)
         self._find = self._handlers.find
 
@@ -89,6 +93,9 @@ class Walker:
             for name in qualified_names(path, self.unit.source(path), aliases):
                 if not any((path, end) in self.unit.coverage.own for end in name.ends):
                     self._emit("name", name.key, name, name.span)
+            for name in imported_names(path, self.unit.source(path), self._imported_aliases):
+                if (path, name.span.end) not in self.unit.coverage.own:
+                    self._emit("name", name.key, name, name.span)
         self._emit("text", "", None, Span(self.unit.path, 0, 0))
 
     def _emit(self, event: str, key: str, subject: object, anchor: Span | None) -> None:
@@ -126,6 +133,11 @@ class Walker:
             self._symbols.note_use(call.node, call.callee)
 
     def _note_reference(self, node: Node) -> Name | None:
+        if node.kind == "OVERLOADED_DECL_REF":
+            # libclang shows no reference to a type alias that `using` has brought in.
+            for alias in (x for x in node.overloads if x.kind in _ALIASES and x.is_legacy):
+                self._imported_aliases[alias.name] = _full_name(alias)
+            return _overloaded_name(node)
         target, coverage = node.declaration, self.unit.coverage
         if target is None or target.kind in _UNNAMED:
             return None
@@ -138,18 +150,35 @@ class Walker:
             return None
         if node.kind == "MEMBER_REF_EXPR" or not node.tree.torch_header(target.file):
             return None
-        return _unqualified_name(node, anchor, target)
+        in_class = target.owner is not None and target.owner.kind != "NAMESPACE"
+        return _unqualified_name(node, anchor, _full_name(target), in_class=in_class)
 
 
-def _unqualified_name(node: Node, anchor: Span, target: Node) -> Name | None:
+def _overloaded_name(node: Node) -> Name | None:
+    """A call in a template may never be resolved, yet have only a function of torch's to mean."""
+    meant = {_full_name(overload) for overload in node.overloads}
+    return _unqualified_name(node, node.anchor, *meant) if node.anchor and len(meant) == 1 else None
+
+
+def _full_name(function: Node) -> tuple[str, ...]:
+    """Empty if it is not torch's. One that `using` brought in stands at that declaration."""
+    if function.kind == "UNEXPOSED_DECL" and (site := site_of(function.tree, function.anchor)):
+        tokens = site.run.tokens[site.run.name_start(site.at) : site.at + 1]
+        return tuple(token.text for token in tokens if token.kind == "name")
+    return (
+        tuple(function.qualified.split("::")) if function.tree.torch_header(function.file) else ()
+    )
+
+
+def _unqualified_name(
+    node: Node, anchor: Span, parts: tuple[str, ...], *, in_class: bool = False
+) -> Name | None:
     """A name of torch's that the lexical scan cannot see, since it does not start at a root."""
     site = site_of(node.tree, anchor)
-    parts = tuple(target.qualified.split("::"))
-    if site is None or site.run.text(site.at) != parts[-1] or parts[0] not in ROOTS:
+    if site is None or not parts or site.run.text(site.at) != parts[-1] or parts[0] not in ROOTS:
         return None
     first = site.run.name_start(site.at)
     written = [token for token in site.run.tokens[first : site.at + 1] if token.kind == "name"]
-    in_class = target.owner is not None and target.owner.kind != "NAMESPACE"
     if written[0].text in ROOTS or (in_class and len(written) > 1):
         return None
     if first == site.at and _is_qualified_by_a_macro(node, anchor):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from migrator.core.span import EXPRESSION, Span
@@ -136,6 +136,17 @@ def qualified_names(
                 if name.before == "namespace alias":
                     aliases[run.text(run.index_at(name.statement.start) + 1)] = name.parts
                 yield name
+
+
+def imported_names(
+    path: str, source: Source, imported: Mapping[str, tuple[str, ...]]
+) -> Iterator[Name]:
+    """Each unqualified use of those words, which `imported` maps to their full names."""
+    for run in source.runs if not source.names.isdisjoint(imported) else ():
+        for index, token in enumerate(run.tokens):
+            if token.text in imported and run.text(index - 1) not in ("::", ".", "->", "##"):
+                parts, span = imported[token.text], Span(path, token.start, token.end)
+                yield Name(parts, span, (*(span.start for _ in parts[1:]), span.end), "", span)
 
 
 def _name_at(path: str, run: Run, index: int) -> Name | None:

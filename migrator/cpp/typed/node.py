@@ -164,6 +164,14 @@ class Node:
         return self._shared(self.tree.referenced(self._raw))
 
     @property
+    def overloads(self) -> list[Node]:
+        """The functions that an `OVERLOADED_DECL_REF` may mean."""
+        library = cindex.conf.lib
+        count = library.clang_getNumOverloadedDecls(self.cursor)
+        found = (library.clang_getOverloadedDecl(self.cursor, index) for index in range(count))
+        return [Node(self.tree, cursor) for cursor in found]
+
+    @property
     def definition(self) -> Node | None:
         return self._shared(self.cursor.get_definition())
 
