@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from migrator.api import Call, CannotPort, Finding, Helper, Node, Unit, change, fix, manual, replace
 from migrator_rules.aten import differences
@@ -48,16 +48,18 @@ def form_named(key: str, unit: Unit) -> Form:
 
 
 def call_op(
-    call: Call, form: Form, operands: Sequence[Node], unit: Unit, *, first: Node | None = None
+    call: Call, form: Form, operands: Operands, unit: Unit, *, first: Node | None = None
 ) -> Iterator[Finding]:
-    """Replaces `call` with the op applied to `operands`, of which C++ evaluated `first` first."""
+    """Replaces `call` with the op applied to `operands`, of which C++ evaluated `first` first.
+
+    An operand that is text stands for the parameter's default.
+    """
     if why := unit.surface.lacks_op(form.schema.key):
         advice = "Use another op, or raise --target if a later release has this one."
         yield manual(call, f"aten::{form.schema.key} {why}", advice)
         return
-    passed = {
-        parameter.name: node for parameter, node in zip(form.parameters, operands, strict=False)
-    }
+    pairs = zip(form.parameters, operands, strict=False)
+    passed = {parameter.name: node for parameter, node in pairs if isinstance(node, Node)}
     generator = passed.get("generator")
     has_generator = bool(generator and generator.written.type.template != "std::nullopt_t")
     if has_generator and (problem := missing_generator(unit)):
@@ -121,7 +123,7 @@ def call_op_helper(
 def _rewrite(
     call: Call, name: str, operands: Operands, unit: Unit, first: Node | None, *helpers: Helper
 ) -> Finding:
-    if call.form == "function" and call.name_span:
+    if call.form == "function" and call.name_span and list(operands) == call.args:
         edit = replace(call.name_span, name)
     else:
         edit = replace(call, applied(call, name, operands, first, unit))
@@ -135,7 +137,9 @@ def _may_raise_index_error(passed: Mapping[str, Node]) -> bool:
     return any(operand.type.is_integer and operand.value is None for operand in positions)
 
 
-def _given(operand: Node) -> Given:
+def _given(operand: Node | str) -> Given:
+    if isinstance(operand, str):
+        return Given("{}")
     text = "".join(operand.text.split()) if operand.span else ""
     if text.startswith("{"):
         return Given("{}" if text == "{}" else "{...}")

@@ -13,34 +13,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Node, Unit, change, fix, on_call, replace
+from migrator.api import Call, Finding, Unit, change, fix, on_call, replace
 from migrator_rules.aten import differences
-
-_OPTIONS = "torch::nn::functional::PadFuncOptions"
-_MODE = "torch::enumtype::k"
+from migrator_rules.aten.functional_options import MODE, written_options
 
 
 @on_call("torch::nn::functional::pad")
 def port_pad(call: Call, unit: Unit) -> Iterator[Finding]:
-    settings: dict[str, Node] = {}
-    link = _call_in(call.args[1])
-    while link and link.form == "method" and link.receiver and link.name in ("mode", "value"):
-        settings.setdefault(link.name, link.args[0])  # the last setter wins
-        link = _call_in(link.receiver)
-    if not link or link.qualified != f"{_OPTIONS}::PadFuncOptions":
+    if not (settings := written_options(call.args[1])):
         return
-    arguments = [str(call.args[0]), str(link.args[0])]
-    if settings:
-        mode = settings["mode"].bare.type.name if "mode" in settings else f"{_MODE}Constant"
-        if not mode.startswith(_MODE):
+    arguments = [str(call.args[0]), str(settings["pad"])]
+    if len(settings) > 1:
+        mode = settings["mode"].bare.type.name if "mode" in settings else f"{MODE}Constant"
+        if not mode.startswith(MODE):
             return  # chosen at run time
-        arguments.append(f'"{mode.removeprefix(_MODE).lower()}"')
+        arguments.append(f'"{mode.removeprefix(MODE).lower()}"')
     if "value" in settings:
         arguments.append(str(settings["value"]))
     yield fix(replace(call, f"torch::stable::pad({', '.join(arguments)})"))
     yield change(call, differences.INNER_ERROR)
-
-
-def _call_in(expression: Node) -> Call | None:
-    node = expression.bare
-    return node.children[-1].bare.call if node.kind == "CXX_FUNCTIONAL_CAST_EXPR" else node.call

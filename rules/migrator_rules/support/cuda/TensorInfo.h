@@ -10,6 +10,7 @@ struct TensorInfo {
     std::copy_n(new_sizes, dims, sizes);
     std::copy_n(new_strides, dims, strides);
   }
+  TensorInfo(T* data, int dims, std::nullptr_t, std::nullptr_t) : data(data), dims(dims) {}
 
   C10_HOST_DEVICE bool isContiguous() const { return dims == 1 && strides[0] == 1; }
 
