@@ -150,13 +150,16 @@ class Walker:
             return None
         if node.kind == "MEMBER_REF_EXPR" or not node.tree.torch_header(target.file):
             return None
-        in_class = target.owner is not None and target.owner.kind != "NAMESPACE"
-        return _unqualified_name(node, anchor, _full_name(target), in_class=in_class)
+        return _unqualified_name(node, anchor, _full_name(target), in_class=_is_member(target))
+
+
+def _is_member(declaration: Node) -> bool:
+    return declaration.owner is not None and declaration.owner.kind != "NAMESPACE"
 
 
 def _overloaded_name(node: Node) -> Name | None:
     """A call in a template may never be resolved, yet have only a function of torch's to mean."""
-    meant = {_full_name(overload) for overload in node.overloads}
+    meant = {() if _is_member(overload) else _full_name(overload) for overload in node.overloads}
     return _unqualified_name(node, node.anchor, *meant) if node.anchor and len(meant) == 1 else None
 
 
