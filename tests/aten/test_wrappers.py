@@ -71,6 +71,9 @@ Tensors listed(const Tensors& tensors) { return tensors; }
 Tensors listed(const stable_compat::Scalar& number) {
   return {stable_compat::number_tensor(number)};
 }
+Tensors listed(torch::headeronly::ScalarType dtype) {
+  return {stable_compat::number_tensor(static_cast<int64_t>(dtype))}; // as torch.ops returns it
+}
 template <typename... T> Tensors listed(const std::tuple<T...>& tuple) {
   return std::apply([](const auto&... each) { return Tensors{listed(each)[0]...}; }, tuple);
 }

@@ -26,7 +26,8 @@ def _report(qualified: str, place: Span) -> Iterator[Finding]:
     keys = qualified, qualified.partition("::")[2]
     for row in table("tensor/dead_ends.toml")["dead-end"]:
         if any(fnmatchcase(key, pattern) for pattern in row["names"] for key in keys):
-            yield manual(place, f"the stable ABI has no form of {row['what']}", row["advice"])
+            what = f"`{qualified}`, one of {row['what']}" if row.get("quote") else row["what"]
+            yield manual(place, f"the stable ABI has no form of {what}", row["advice"])
             return
 
 
