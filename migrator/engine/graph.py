@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from migrator.cpp.lex.tokens import bare_code
-from migrator.model.files import language_of
 from migrator.model.ops import QUANTIZED, Op
 from migrator.model.project import Project
 from migrator.model.symbol_graph import SymbolGraph
@@ -39,7 +38,7 @@ class Graph:
     def _sources(self, paths: Iterable[str]) -> set[str]:
         """The sources among the paths, and those that include the headers among them."""
         project = self._project
-        found = ([path] if language_of(path) else project.includers(path) for path in paths)
+        found = (project.includers(x) if project.is_header(x) else [x] for x in paths)
         return {path for paths in found for path in paths if not project.is_outside(path)}
 
     def files_of(self, op: Op, backends: Iterable[str]) -> set[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 
 from migrator.core.finding import Finding
@@ -38,14 +39,22 @@ def whole_file(path: str, text: str, advice: str = "", level: Level = Level.ERRO
     return Finding(level, Span(path, 0, 0), text, advice, rule="parse")
 
 
-def parse_error(job: Job, errors: list[Diagnostic]) -> Finding:
-    """One message: a missing header if there is one, since all else follows from it."""
+def parse_error(job: Job, errors: list[Diagnostic], *, is_unlisted: bool = False) -> Finding:
+    """One message: a missing header if there is one, since all else follows from it.
+
+    `is_unlisted` says that the project's build was read, and compiles no such file.
+    """
     error = next((error for error in errors if error.is_missing_header), errors[0])
     path, offset = error.site or (job.path, 0)
     where = "" if error.file == path else f" (in {error.file}:{error.line})"
     text, advice = f"{job.path} does not parse: {error.text}{where}", _cure(job, error)
     if error == job.unbuildable:
         text = f"this file cannot be compiled here: {error.text}"
+    if is_unlisted and not error.is_missing_header:
+        line = f"exclude = [{json.dumps(job.path)}]"
+        advice = (
+            f"No build lists it; if nothing compiles it, set `{line}` in [tool.migrate]. {advice}"
+        )
     lacks_library = error.is_missing_header and not is_legacy_header(error.missing_header)
     facts = (LeaveOut(sources=(job.path,)),) if lacks_library or error.is_vendors else ()
     return Finding(Level.ERROR, Span(path, offset, offset), text, advice, facts=facts, rule="parse")

@@ -154,7 +154,11 @@ class Survey:
                 text = f"{job.path} could not be analysed: {result.why}"
                 self.findings[job.path] = [problems.whole_file(job.path, text, advice)]
             elif result.errors:
-                self.findings[job.path] = [problems.parse_error(job, result.errors)]
+                build = self.project.build
+                is_known = bool(build.libraries) and not build.unread
+                is_unlisted = is_known and not build.builders_of(job.path)
+                error = problems.parse_error(job, result.errors, is_unlisted=is_unlisted)
+                self.findings[job.path] = [error]
             else:
                 self._record(job, result)
 

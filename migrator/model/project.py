@@ -12,7 +12,7 @@ from migrator.core.request import Request
 from migrator.core.workspace import Workspace
 from migrator.cpp.lex.conditions import compiled_code
 from migrator.model.binders import read_all
-from migrator.model.files import is_code, language_of, list_files
+from migrator.model.files import LANGUAGES, is_code, language_of, list_files
 from migrator.model.includes import Includes, is_legacy_header
 from migrator.model.ops import Op, group_ops
 from migrator.model.registrations import MARKS, Registration
@@ -27,6 +27,7 @@ _SIDE_FOLDER = re.compile(
     r"(^|/)(tests?|testing|examples?|samples?|bench(marks?)?|docs?|tutorials?|android|ios)/"
 )
 _MAIN = re.compile(r"^int\s+main\s*\(", re.MULTILINE)
+_INCLUDED_SOURCE = re.compile(rf'include\s*[<"].*({"|".join(map(re.escape, LANGUAGES))})[>"]')
 LEGACY_CODE = re.compile(
     r"\b(?:at|c10|torch)::(?:Tensor|cuda|native|zeros|ones|empty|k[A-Z]|IntArrayRef|Dispatcher)\w*"
     r"\b(?<!namespace at::native)(?<!namespace at::cuda)"  # the project may open these for itself
@@ -124,9 +125,22 @@ class Project:
         return group_ops(self.registrations)
 
     @cached_property
+    def _fragments(self) -> set[str]:
+        """Files with a source's suffix that no build lists, but that a listed source includes."""
+        if not any(_INCLUDED_SOURCE.search(self.text(path)) for path in self.code):
+            return set()
+        built = {path for library in self.build.libraries for path in library.sources}
+        included = {path for source in built for path in self.closure(source)}
+        return set(filter(language_of, included - built))
+
+    def is_header(self, path: str) -> bool:
+        """Whether the file is compiled only where another includes it, whatever its suffix."""
+        return not language_of(path) or path in self._fragments
+
+    @cached_property
     def sources(self) -> list[str]:
         """The files that are compiled by themselves."""
-        return [path for path in self.code if language_of(path) and not self.is_outside(path)]
+        return [x for x in self.code if not self.is_header(x) and not self.is_outside(x)]
 
     @cached_property
     def legacy_sources(self) -> list[str]:
@@ -147,7 +161,8 @@ class Project:
                 if path not in reached and name in self.text(path):
                     reached.add(path)
                     names.append(path.rpartition("/")[2])
-        return [p for p in sorted(reached) if language_of(p) and header in self.closure(p)[1:]]
+        sources = (path for path in sorted(reached) if not self.is_header(path))
+        return [path for path in sources if header in self.closure(path)[1:]]
 
     def is_legacy(self, path: str) -> bool:
         if path not in self._legacy:

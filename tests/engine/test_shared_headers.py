@@ -2,6 +2,7 @@
 
 import pytest
 
+from migrator.core.release import Release
 from tests import harness
 from tests.engine.sources import op
 
@@ -74,4 +75,19 @@ def test_the_standard_library_stays_in_reach_of_a_using_directive(tmp_path):
     }
     harness.port_cleanly(harness.make_project(tmp_path, files))
     assert "<stack>" not in (tmp_path / "a.cpp").read_text()
+    harness.compile_stable(tmp_path)
+
+
+@pytest.mark.parametrize("header", ["add.h", "add.cuh"])
+def test_a_kernel_header_stays_hidden_from_the_host_compiler(tmp_path, header):
+    add = """
+        #pragma once
+        #ifdef __CUDACC__
+        #include <ATen/cuda/Atomic.cuh>
+        __device__ inline void add(at::Half* to) { gpuAtomicAdd(to, at::Half(1)); }
+        #endif
+    """
+    kernel = f'#include "{header}"\n__global__ void count(at::Half* to) {{ add(to); }}\n'
+    files = {header: add, "a.cpp": op("a", "", [header]), "count.cu": kernel}
+    harness.port_cleanly(harness.make_project(tmp_path, files), target=Release(2, 14))
     harness.compile_stable(tmp_path)

@@ -29,6 +29,7 @@ BORROWED = {
         for i in ("", "i")
     },
     "norm": "linalg_vector_norm",
+    "result_type": "add",
     "special_xlogy": "xlogy",
 }
 # For an argument that a lowered overload needs and the recorded call lacks.

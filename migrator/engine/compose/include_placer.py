@@ -15,6 +15,7 @@ from migrator.engine.compose.helper_files import with_chosen_overloads
 from migrator.engine.compose.needs import (
     bare_std_headers,
     is_device_header,
+    is_kernel_header,
     needed_headers,
     opens_std,
     without_implied,
@@ -47,9 +48,14 @@ class IncludePlacer:
         project = self._port.project
         if path in self._pybind_files:
             return False
-        if language_of(path) or "pybind11/" not in self._workspace.read(path):
+        if not project.is_header(path) or "pybind11/" not in self._workspace.read(path):
             return True
         return all(map(project.is_legacy, project.includers(path)))
+
+    def _host_reads(self, path: str) -> bool:
+        project = self._port.project
+        readers = project.includers(path) if project.is_header(path) else [path]
+        return any(language_of(source) != "cuda" for source in readers)
 
     def run(self) -> None:
         port, workspace, support = self._port, self._workspace, self._support
@@ -89,6 +95,7 @@ class IncludePlacer:
                 keep_legacy=path in unfinished,
                 has_cuda=_language(path) == "cuda",
                 drop_pybind=self._drops_pybind(path),
+                guard_kernels=any(map(is_kernel_header, needed[path])) and self._host_reads(path),
             )
             if path not in unfinished:
                 text = marks.mark_finished(text)
@@ -161,7 +168,7 @@ class IncludePlacer:
         """Gives each legacy source the ATen headers that it used to get through a ported header."""
         project, workspace = self._port.project, self._workspace
         for header, names in lost.items():
-            if not names or language_of(header):
+            if not names or not project.is_header(header):
                 continue
             for source in set(project.includers(header)) - set(self._port.sources):
                 have = project.includes.external(workspace, source)

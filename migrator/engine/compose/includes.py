@@ -7,7 +7,12 @@ from collections.abc import Collection, Sequence
 
 from migrator.cpp.lex.conditions import is_marked
 from migrator.cpp.lex.source import Directive, Source, lex, lex_directives
-from migrator.engine.compose.needs import IF_PRESENT, include_lines, is_device_header
+from migrator.engine.compose.needs import (
+    IF_PRESENT,
+    include_lines,
+    is_device_header,
+    is_kernel_header,
+)
 from migrator.model.includes import is_legacy_header, is_pybind_header
 
 _BRINGS_CUDA = re.compile(r"(ATen|c10|THC)/(.*/)?(cuda/|THC)")
@@ -39,13 +44,17 @@ def place_includes(
     keep_legacy: bool,
     has_cuda: bool,
     drop_pybind: bool = False,
+    guard_kernels: bool = False,
 ) -> str:
     """`headers` go in angle brackets where the legacy ones stood.
 
     `local` has the project's headers, which go in quotes, each with all the names that it may have.
+    `guard_kernels` is for a file that a host compiler reads too.
     """
     source = lex(text)
     present = {include.header for include in source.includes if include.depth == 0}
+    anywhere = {line.header for line in source.includes}
+    present.update(filter(is_kernel_header, anywhere))
     legacy = legacy_includes(text, with_pybind=drop_pybind)
     wanted = {name for name in headers if name.removesuffix(IF_PRESENT) not in present}
     edits = []
@@ -66,8 +75,8 @@ def place_includes(
             later = (source.line_start(line.start) for line in group if line.header > name)
             at = next(later, source.line_end(group[-1].end))
             edits.append((at, at, f"#include <{name}>\n"))
-    block = include_lines([name for name in wanted if has_cuda or not is_device_header(name)])
-    anywhere = {line.header for line in source.includes}
+    placed = [name for name in wanted if has_cuda or not is_device_header(name)]
+    block = include_lines(placed, guard_kernels=guard_kernels)
     absent = (x for x in local if x[-1] not in (anywhere if len(x) > 1 else present))
     if line := "".join(map(_first_that_exists, absent)):
         after = _first_local_include(source, position)

@@ -94,7 +94,14 @@ def is_device_header(header: str) -> bool:
     return bool(_rows().get(header, {}).get("device"))
 
 
-def include_lines(headers: Collection[str], *, guard_device: bool = False) -> str:
+def is_kernel_header(header: str) -> bool:
+    """Whether only a GPU's compiler can read it."""
+    return header.startswith("torch/headeronly/cuda/")
+
+
+def include_lines(
+    headers: Collection[str], *, guard_device: bool = False, guard_kernels: bool = False
+) -> str:
     """Libraries first, then the standard library."""
     guarded = {name for name in headers if guard_device and is_device_header(name)}
     lines = []
@@ -103,6 +110,8 @@ def include_lines(headers: Collection[str], *, guard_device: bool = False) -> st
         line = f"#include <{plain}>\n"
         if name in guarded:
             lines.append(f"#if defined(USE_CUDA) && __has_include(<{name}>)\n{line}#endif\n")
+        elif guard_kernels and is_kernel_header(name):
+            lines.append(f"#if defined(__CUDACC__) || defined(__HIPCC__)\n{line}#endif\n")
         elif name == plain:
             lines.append(line)
         elif plain not in headers:

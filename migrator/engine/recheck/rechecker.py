@@ -21,7 +21,6 @@ from migrator.engine.recheck.compile import Rechecked, recheck
 from migrator.engine.recheck.resolution import differences, switched_branches
 from migrator.engine.recheck.shared_helpers import setting_of, without_helper_bodies
 from migrator.engine.recheck.target import missing_in_target
-from migrator.model.files import language_of
 from migrator.model.project import Project
 
 
@@ -83,7 +82,7 @@ class Rechecker:
         project = self._project
         causes: dict[str, set[str]] = {}
         for header in workspace.edited:
-            if header in project.code and not language_of(header):
+            if header in project.code and project.is_header(header):
                 includers = set(project.includers(header))
                 for path in includers - chosen:
                     if project.is_legacy(path) and not project.is_outside(path):
@@ -130,7 +129,7 @@ class Rechecker:
             texts = [
                 f"the port needs {name}, which torch {job.target} does not have"
                 for path, before in original.items()
-                if job.texts[path] != before and language_of(path)
+                if job.texts[path] != before and not self._project.is_header(path)
                 for name in missing_in_target(before, job.texts[path], job.target)
             ]
         advice = "Pass a newer --target, or port this file by hand."

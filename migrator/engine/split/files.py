@@ -16,7 +16,6 @@ from migrator.engine.compose.composer import compose
 from migrator.engine.split.blocks import Block, blocks_in, declarations_in
 from migrator.engine.split.sides import Sides
 from migrator.engine.survey import Survey
-from migrator.model.files import language_of
 from migrator.model.symbols import Symbol, last_name
 
 SUFFIX = "_legacy"
@@ -76,7 +75,9 @@ class Halves:
             registration.kind != "impl" for block in blocks for registration in block.registrations
         )
         stays = is_bound or any(True for block in blocks for _ in block.code_without(moved))
-        return bool(language_of(path)) and not stays and self._sides.stable.isdisjoint(own)
+        return (
+            not self._project.is_header(path) and not stays and self._sides.stable.isdisjoint(own)
+        )
 
     def _may_change(self, header: str) -> bool:
         """Whether the split or the port edits the header, or one that it includes."""
