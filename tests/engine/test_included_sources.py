@@ -28,9 +28,7 @@ def test_they_are_ported_with_the_source_that_includes_them(tmp_path):
     compiled = harness.compile_object(tmp_path / "all.cpp")
     assert harness.unstable_symbols(compiled) == []
     harness.link([compiled], tmp_path / "unity.so")
-    assert (
-        harness.load(tmp_path / "unity.so", "unity").rows(torch.ones(3)).tolist() == [3] * 3
-    )
+    assert harness.load(tmp_path / "unity.so", "unity").rows(torch.ones(3)).tolist() == [3] * 3
 
 
 def test_one_that_the_build_lists_too_is_still_a_source(tmp_path):

@@ -113,3 +113,9 @@ def test_a_precompiled_header_that_is_evicted_during_a_run_is_built_again(tmp_pa
     ensure_sound(header)
     header.file.unlink()
     assert not job.parse().errors()
+
+
+def test_a_header_that_libstdcxx_misnames_is_not_included(tmp_path):
+    root = harness.make_project(tmp_path, {"a.cpp": op("a", "std::__true_type yes; (void)yes;")})
+    harness.port_cleanly(root)
+    harness.compile_stable(root)

@@ -102,5 +102,7 @@ def _public_header(file: str) -> str:
         return "errno.h" if "errno" in name else "climits" if "limits" in name else ""
     if "/" in name and not name.startswith("sys/"):
         public = _PUBLIC_NAME.search(Path(file).read_text("latin-1")) if "bits/" in name else None
-        return (public[1] or public[2]) if public else ""
+        header = (public[1] or public[2]) if public else ""
+        # libstdc++ misspells some names of its extensions, which are no part of C++.
+        return "" if header.startswith("ext/") else header
     return "" if name.startswith("_") else name

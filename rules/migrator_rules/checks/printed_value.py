@@ -1,6 +1,7 @@
 """Prints sizes, devices, dtypes and standard containers in messages as ATen did.
 
-The stable types have no `<<`, and `dtype()` prints differently from `scalar_type()`.
+The stable types have no `<<`, and `dtype()` prints differently from `scalar_type()`. A tensor
+in a message shows its type and sizes; one that is written to a stream is left to a person.
 
 Before:
 
@@ -16,7 +17,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from migrator.api import Call, Finding, Node, Span, Type, Unit, change, fix, keep, on_call, replace
+from migrator.api import (
+    Call,
+    Finding,
+    Node,
+    Span,
+    Type,
+    Unit,
+    change,
+    fix,
+    keep,
+    manual,
+    on_call,
+    replace,
+)
 from migrator_rules.tensor.device_index import is_device_index
 from migrator_rules.tensor.old_type import tensor_of_type, type_name
 from migrator_rules.tensor.syntax import varies_in_type
@@ -34,6 +48,7 @@ _PRINTERS = {
 }
 _CHECKS = ("TORCH_CHECK", "TORCH_CHECK_VALUE", "TORCH_CHECK_INDEX", "AT_ASSERTM", "AT_ERROR")
 _DEVICE_INDEX = "a device index prints as a number, where ATen printed the character of that code"
+_ELEMENTS = "a tensor in a message shows its type and sizes, but no longer its elements"
 _DTYPE_NAME = (
     "a template or macro that is given `x.dtype()` prints it as `Float` or `Long`, where it "
     "printed `float` or `long int`"
@@ -46,6 +61,8 @@ def printed_form(value: Node, span: Span, unit: Unit) -> tuple[str, list[Finding
     printer = _PRINTERS.get(kind.template) or ("printed" if _is_bare_enum(kind, unit) else None)
     if tensor := tensor_of_type(value):
         return type_name(tensor, value), []
+    if kind.is_tensor:
+        return f"stable_compat::show_tensor({span})", [change(span, _ELEMENTS)]
     if printer is None:
         return str(span), [change(span, _DEVICE_INDEX)] * is_device_index(value.bare)
     if not varies_in_type(value, span, unit):
@@ -105,6 +122,10 @@ def in_message(call: Call, unit: Unit) -> Iterator[Finding]:
 
 @on_call("c10::operator<<", "caffe2::operator<<", "at::operator<<")
 def in_stream(call: Call, unit: Unit) -> Iterator[Finding]:
+    if call.args[-1].written.type.is_tensor:
+        advice = "Print the tensor in Python, or print the elements that you need in a loop."
+        yield manual(call, "the stable ABI cannot print a tensor's elements", advice)
+        return
     found = list(_printed(call.args[-1], unit))
     yield from found
     if found:
