@@ -31,7 +31,7 @@ from migrator.core.span import Span, Unplaced
 from migrator.core.workspace import Workspace, as_bytes, readable
 from migrator.cpp.lex.outline import declarations_at
 from migrator.cpp.lex.run import PRECEDENCE, Run
-from migrator.cpp.lex.source import Directive, Source, lex
+from migrator.cpp.lex.source import Directive, Source, lex, lex_directives
 from migrator.cpp.lex.tokens import Token, bare_code, code_tokens, quote, string_value
 from migrator.cpp.parse.toolchain import find_toolchain
 from migrator.cpp.surface import Parameter, Signature, Surface, offered, tabled_releases
@@ -132,6 +132,7 @@ __all__ = [
     "is_retyped",
     "keep",
     "lex",
+    "lex_directives",
     "manual",
     "merge",
     "module_namespace",

@@ -49,6 +49,7 @@ class Project:
         self.code = [path for path in self.files if is_code(path)]
         self.unreadable: dict[str, str] = {}
         self._legacy: dict[str, bool] = {}
+        self._spelled: dict[str, list[str]] = {}
 
     def after(self, edited: Workspace) -> Project:
         """The project as it would be with that workspace's edits."""
@@ -157,12 +158,18 @@ class Project:
         """The sources that reach the header, tests and examples too."""
         names, reached = [header.rpartition("/")[2]], {header}
         for name in names:
-            for path in self.code:
-                if path not in reached and name in self.text(path):
+            for path in self._spellers(name):
+                if path not in reached:
                     reached.add(path)
                     names.append(path.rpartition("/")[2])
         sources = (path for path in sorted(reached) if not self.is_header(path))
         return [path for path in sources if header in self.closure(path)[1:]]
+
+    def _spellers(self, name: str) -> list[str]:
+        """The code files that have the name anywhere in their text."""
+        if name not in self._spelled:
+            self._spelled[name] = [path for path in self.code if name in self.text(path)]
+        return self._spelled[name]
 
     def is_legacy(self, path: str) -> bool:
         if path not in self._legacy:

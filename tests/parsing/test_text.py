@@ -48,6 +48,19 @@ def test_directives_are_the_same_when_read_alone(text):
     assert listed(lex_directives(text)) == listed(lex(text))
 
 
+@pytest.mark.parametrize(
+    ("before", "code"),
+    [
+        ("", "int a;\n#include <b>\n"),
+        ("// a\n#define F(x) \\\n  x /* b\n c */ + 1\n/* d */ #pragma once\n  ", "int a;"),
+        ("#if A\n", '"a literal",\n#endif\n'),
+        ("#include <a> // b\n\n", ""),
+    ],
+)
+def test_code_starts_after_comments_and_directives(before, code):
+    assert lex(before + code).code_start == lex_directives(before + code).code_start == len(before)
+
+
 def test_declarations_are_split_and_named():
     source = lex(
         'namespace a::b { extern "C" { int v[] = {1}; }\n'

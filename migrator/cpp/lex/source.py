@@ -71,6 +71,12 @@ class Source:
         self._directive_starts = [directive.start for directive in self.directives]
 
     @cached_property
+    def code_start(self) -> int:
+        """The offset of the first token outside the directives, or the length of the text."""
+        code = (x for x in tokenize(self.text) if x.kind not in ("comment", "newline"))
+        return next((x.start for x in code if not self.directive_at(x.start)), len(self.text))
+
+    @cached_property
     def macros(self) -> list[Directive]:
         return [directive for directive in self.directives if directive.name == "define"]
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from migrator.cpp.lex.conditions import is_marked
-from migrator.cpp.lex.source import Directive, Source, lex, lex_directives
+from migrator.cpp.lex.source import Directive, Source, lex_directives
 from migrator.engine.compose.needs import (
     IF_PRESENT,
     include_lines,
@@ -51,7 +51,7 @@ def place_includes(
     `local` has the project's headers, which go in quotes, each with all the names that it may have.
     `guard_kernels` is for a file that a host compiler reads too.
     """
-    source = lex(text)
+    source = lex_directives(text)
     present = {include.header for include in source.includes if include.depth == 0}
     anywhere = {line.header for line in source.includes}
     present.update(filter(is_kernel_header, anywhere))
@@ -95,7 +95,7 @@ def place_includes(
 
 def _standard_group(source: Source, position: int) -> list[Directive]:
     """The file's first run of standard includes, unless a header or code may need more sooner."""
-    code = source.code.tokens[0].start if source.code.tokens else len(source.text)
+    code = source.code_start
     group: list[Directive] = []
     for line in (line for line in source.includes if line.start < code):
         is_quoted = line.run.kind(0) == "string"
@@ -116,14 +116,14 @@ def _first_that_exists(names: Sequence[str]) -> str:
 
 def add_includes(text: str, headers: Collection[str]) -> str:
     """Puts the headers above the file's first include."""
-    source = lex(text)
+    source = lex_directives(text)
     position = _position(source, source.includes[:1])
     return text[:position] + "".join(f"#include <{h}>\n" for h in sorted(headers)) + text[position:]
 
 
 def _position(source: Source, legacy: list[Directive]) -> int:
     """The start of a line outside every conditional, no later than the first legacy include."""
-    code = source.code.tokens[0].start if source.code.tokens else len(source.text)
+    code = source.code_start
     first = next(iter(legacy or source.includes), None)
     if first is None or first.start > code:
         lead = [d for d in source.directives if d.start < code and _opens_file(source, d)]
@@ -145,7 +145,7 @@ def _opens_file(source: Source, directive: Directive) -> bool:
 
 def _first_local_include(source: Source, position: int) -> int:
     """The line of the project's own first include after the position, or 0."""
-    code = source.code.tokens[0].start if source.code.tokens else len(source.text)
+    code = source.code_start
     found = [
         include
         for include in source.includes

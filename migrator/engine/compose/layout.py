@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from migrator.cpp.lex.source import lex
+from migrator.cpp.lex.source import lex_directives
 from migrator.cpp.lex.tokens import bare_code
 
 _WIDEST = 120  # columns, unless the file has longer lines of its own
@@ -19,7 +19,7 @@ def tidied(old: str, new: str) -> str:
     width = max(_WIDEST, *map(len, before))
     if "\\\n" not in old and all(len(line) <= width for line in after):
         return new
-    code, source, starts = bare_code(new), lex(new), [0]
+    code, source, starts = bare_code(new), lex_directives(new), [0]
     for line in after:
         starts.append(starts[-1] + len(line) + 1)
     for tag, first, last, start, stop in SequenceMatcher(None, before, after).get_opcodes():

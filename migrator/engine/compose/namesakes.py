@@ -11,19 +11,25 @@ from pathlib import Path
 
 from migrator.cpp.lex.tokens import bare_code
 
-# Patterns of declarations, where WORD stands for the name.
+# Patterns of declarations, where WORD stands for the name. All but the first have it unqualified.
+_USING = r"\busing\s+[\w:]+::WORD\s*[;,]"
 _DECLARATIONS = (
     r"\b(?:class|struct|typename|enum|union|namespace|define|using)[\s.]+WORD\b(?!::)",
-    r"\busing\s+[\w:]+::WORD\s*[;,]",
     r"\benum\b[^{};]*\{[^{}]*(?<![\w:])WORD\b",
     # A variable, a function, a typedef, or a class with an attribute.
     r"(?:\b(?!return\b|const\b)\w+\s|[*&)}\]]|(?<!-)>)\s*WORD\s*(?:[(=;,){\[]|:(?!:)|final\b)",
 )
 
 
+def unqualified(name: str) -> re.Pattern[str]:
+    """Matches the whole name, with no `::` before it. It looks behind last, which is far faster."""
+    return re.compile(rf"{name}\b(?<![\w:]{name})")
+
+
 def declares(code: str, word: str) -> bool:
     """Whether code without comments and literals declares something of that name."""
-    return word in code and any(re.search(x.replace("WORD", word), code) for x in _DECLARATIONS)
+    patterns = (_USING, *_DECLARATIONS) if unqualified(word).search(code) else (_USING,)
+    return word in code and any(re.search(x.replace("WORD", word), code) for x in patterns)
 
 
 @cache

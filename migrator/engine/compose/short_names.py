@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from migrator.cpp.lex.source import Source, lex, lex_directives
 from migrator.cpp.lex.tokens import bare_code
-from migrator.engine.compose.namesakes import declares, library_declares
+from migrator.engine.compose.namesakes import declares, library_declares, unqualified
 from migrator.engine.port import Port
 
 RULE = "short-names"
@@ -149,7 +149,7 @@ class _Context:
 
     def may_declare(self, name: str) -> bool:
         """Not if the short name is in use with no declaration in sight: it may mean anything."""
-        bare = re.compile(rf"(?<![\w:]){_word(name)}\b")
+        bare = unqualified(_word(name))
         is_known = any(file.declarations(name) for file in self._files)
         is_free = is_known or not any(bare.search(file.code) for file in self._files)
         return self._takes_declarations and is_free
@@ -167,10 +167,9 @@ def _always_included(port: Port, source: str) -> list[str]:
     """The project's headers that every build of the source has read before the source's code."""
     workspace, reached = port.workspace, [source]
     for path in reached:
-        text = workspace.read(path)
-        code = lex(text).code.tokens[:1] if path == source else []
-        for line in lex_directives(text).includes:
-            if not line.depth and all(line.start < token.start for token in code):
+        lexed = lex_directives(workspace.read(path))
+        for line in lexed.includes:
+            if not line.depth and (path != source or line.start < lexed.code_start):
                 quoted = line.run.kind(0) == "string"
                 found = port.project.includes.resolve(workspace, path, line.header, quoted, source)
                 reached += [found] if found and found not in reached else []
@@ -180,7 +179,7 @@ def _always_included(port: Port, source: str) -> list[str]:
 def _uses(file: _File, name: str, old_lines: set[str]) -> Iterator[re.Match[str]]:
     """On the lines that the port changed, and outside the type's own declarations."""
     source, declarations = file.source, file.declarations(name)
-    for use in re.finditer(rf"(?<![\w:]){name}\b", file.code):
+    for use in unqualified(name).finditer(file.code):
         line = file.text[source.line_start(use.start()) : source.line_end(use.start())]
         is_inside = any(x.start() <= use.start() < x.end() for x in declarations)
         if not is_inside and line.rstrip("\n") not in old_lines:

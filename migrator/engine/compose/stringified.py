@@ -8,14 +8,15 @@ from migrator.core.finding import Finding
 from migrator.core.outcome import Level
 from migrator.core.span import Span
 from migrator.cpp.lex.run import Run
-from migrator.cpp.lex.source import Directive, lex
+from migrator.cpp.lex.source import Directive, lex, lex_directives
 
 _TEXT = "a macro quotes this argument with #, so its message shows the ported spelling"
 _Quoting = dict[str, tuple[Directive, set[str]]]  # a macro, and the parameters that it quotes
 
 
 def requoted(findings: Iterable[Finding], texts: Mapping[str, str]) -> Iterator[Finding]:
-    quoting = _quoting([m for text in texts.values() if "define" in text for m in lex(text).macros])
+    defining = (lex_directives(text) for text in texts.values() if "define" in text)
+    quoting = _quoting([macro for source in defining for macro in source.macros])
     edits = [edit.span for finding in findings for edit in finding.edits] if quoting else []
     for path in {span.path for span in edits} & set(texts):
         for run in lex(texts[path]).runs:

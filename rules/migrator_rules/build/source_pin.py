@@ -32,6 +32,7 @@ from migrator.api import (
     Span,
     fix,
     lex,
+    lex_directives,
     offered,
     on_project,
     relative_include,
@@ -107,9 +108,10 @@ def _switch(port: Port, path: str, builders: list[Extension]) -> str:
         return ""
     closure = port.project.includes.closure(port.workspace, path)
     support = list(filter(port.support.is_one, closure))
-    own = [lex(port.workspace.read(file)) for file in closure if file not in support]
-    if not path.endswith((".cu", ".mm")) and not _calls_cuda(port, own, support):
+    texts = [port.workspace.read(file) for file in closure if file not in support]
+    if not path.endswith((".cu", ".mm")) and not _calls_cuda(port, list(map(lex, texts)), support):
         return ""
+    own = list(map(lex_directives, texts))
     if any(define.macro == macro and define.depth == 0 for define in own[0].macros):
         return ""
     inner = ""

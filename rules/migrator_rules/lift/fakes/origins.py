@@ -66,6 +66,7 @@ class Behaviour:
         self.obstacles: list[str] = []  # why a compiler may not treat it as a pure function
         self._filled: set[object] = set()  # what ATen wrote into, from an input
         self._known: dict[object, Origins] = {}  # the result of each run, by all that it rests on
+        self._statics: dict[int, set[str]] = {}
         results = _NONE
         for kernel in kernels:
             inputs = [frozenset({INPUT})] * len(kernel.parameters)
@@ -93,6 +94,13 @@ class Behaviour:
             if before == (dict(values), len(self._filled)):
                 self._known[call, len(self._filled)] = frame.results
                 return frame.results
+
+    def statics_of(self, routine: code.Routine) -> set[str]:
+        """The names of the function's static variables."""
+        if id(routine) not in self._statics:
+            declarations = (x for x in routine.body.walk() if isinstance(x, code.Declare))
+            self._statics[id(routine)] = {x.targets[0].name for x in declarations if x.is_static}
+        return self._statics[id(routine)]
 
     def called(self, call: code.Invoke, given: Sequence[Origins], frame: _Frame) -> Origins:
         """The origins of the result. `given` holds those of the receiver and the arguments."""
@@ -160,8 +168,7 @@ class _Frame:
     ) -> None:
         self._behaviour, self.routine, self._values, self.path = behaviour, routine, values, path
         self.results = _NONE
-        statics = (x for x in routine.body.walk() if isinstance(x, code.Declare) and x.is_static)
-        self._statics = {declaration.targets[0].name for declaration in statics}
+        self._statics = behaviour.statics_of(routine)
 
     def _store(self, name: str, origins: Origins) -> None:
         if name and origins:
