@@ -163,14 +163,13 @@ def _overloaded_name(node: Node) -> Name | None:
     return _unqualified_name(node, node.anchor, *meant) if node.anchor and len(meant) == 1 else None
 
 
-def _full_name(function: Node) -> tuple[str, ...]:
+def _full_name(declaration: Node) -> tuple[str, ...]:
     """Empty if it is not torch's. One that `using` brought in stands at that declaration."""
-    if function.kind == "UNEXPOSED_DECL" and (site := site_of(function.tree, function.anchor)):
+    tree = declaration.tree
+    if declaration.kind == "UNEXPOSED_DECL" and (site := site_of(tree, declaration.anchor)):
         tokens = site.run.tokens[site.run.name_start(site.at) : site.at + 1]
         return tuple(token.text for token in tokens if token.kind == "name")
-    return (
-        tuple(function.qualified.split("::")) if function.tree.torch_header(function.file) else ()
-    )
+    return tuple(declaration.qualified.split("::")) if tree.torch_header(declaration.file) else ()
 
 
 def _unqualified_name(

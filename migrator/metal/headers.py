@@ -84,8 +84,7 @@ def comment_start(source: Source, start: int) -> int:
 def end_of_includes(text: str) -> int:
     """The offset of the line after the last unconditional `#include` above the file's code."""
     source = lex(text)
-    code = source.code.tokens[0].start if source.code.tokens else len(text)
-    above = [line for line in source.directives if line.start < code and line.depth == 0]
+    above = [x for x in source.directives if x.start < source.code_start and x.depth == 0]
     includes = [line for line in above if line.header or line.is_pragma_once]
     last = (includes or source.guard)[-1:]
     return last[0].end + 1 if last else 0

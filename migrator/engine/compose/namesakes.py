@@ -11,7 +11,7 @@ from pathlib import Path
 
 from migrator.cpp.lex.tokens import bare_code
 
-# Patterns of declarations, where WORD stands for the name. All but the first have it unqualified.
+# Patterns of declarations, where WORD stands for the name. Only `_USING` has a `::` before it.
 _USING = r"\busing\s+[\w:]+::WORD\s*[;,]"
 _DECLARATIONS = (
     r"\b(?:class|struct|typename|enum|union|namespace|define|using)[\s.]+WORD\b(?!::)",
@@ -28,8 +28,10 @@ def unqualified(name: str) -> re.Pattern[str]:
 
 def declares(code: str, word: str) -> bool:
     """Whether code without comments and literals declares something of that name."""
+    if word not in code:
+        return False
     patterns = (_USING, *_DECLARATIONS) if unqualified(word).search(code) else (_USING,)
-    return word in code and any(re.search(x.replace("WORD", word), code) for x in patterns)
+    return any(re.search(x.replace("WORD", word), code) for x in patterns)
 
 
 @cache

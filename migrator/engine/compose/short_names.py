@@ -211,7 +211,7 @@ def _place_for(file: _File, uses: list[re.Match[str]]) -> int | None:
     stable = [line.end for line in source.includes if line.header.startswith("torch/")]
     if not uses or not stable or not source.code.tokens:
         return None
-    first = min(in_code, default=source.code.tokens[0].start)
+    first = min(in_code, default=source.code_start)
     places = _after_includes(file, first)
     # A macro that names the type may be expanded outside any namespace.
     for block in file.blocks_at(first) if len(in_code) >= _WORTH_DECLARING else ():
@@ -241,7 +241,7 @@ def _reaches(file: _File, place: int, use: int) -> bool:
     source = file.source
     if not source.directive_at(use):
         return place <= use
-    is_first = not file.blocks_at(place) and place <= source.code.tokens[0].start
+    is_first = not file.blocks_at(place) and place <= source.code_start
     return is_first and all(line.start < use for line in source.includes)
 
 

@@ -157,8 +157,7 @@ def _with_lines(text: str, lines: str) -> str:
     if not lines:
         return text
     source = lex(text)
-    starts = [x.start for x in source.directives[:1]] + [x.start for x in source.code.tokens[:1]]
-    start = source.line_start(min(starts, default=len(text)))
+    start = source.line_start(min([source.code_start, *(x.start for x in source.directives[:1])]))
     for comment in reversed(source.comments):
         # A comment that touches the first line belongs to it, unless it opens the file.
         cuts_it = comment.start < start < comment.end

@@ -125,12 +125,12 @@ def _after_includes(source: Source, names: set[str]) -> int:
     """The start of the line after the last include that precedes every use, outside any #if."""
     uses = (token.start for token in source.code.tokens if token.text in names)
     first_use = next(uses, len(source.text))
-    first_code = next((token.start for token in source.code.tokens), len(source.text))
     includes = [x for x in source.includes if x.start < first_use]
     openers = [x for x in source.directives if x.is_pragma_once or x in source.guard]
     last = max((x.end for x in (*includes, *openers)), default=None)
     if last is None:
-        return source.line_start(min([first_code, *(x.start for x in source.directives[:1])]))
+        starts = [source.code_start, *(x.start for x in source.directives[:1])]
+        return source.line_start(min(starts))
     closers = (x for x in source.directives if x.name == "endif" and not x.depth and x.start > last)
     is_conditional = not all(map(source.is_guard, source.branches_at(last)))
     end = next(closers).end if is_conditional else last

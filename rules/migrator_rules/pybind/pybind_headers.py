@@ -136,11 +136,10 @@ def _place_for(source: Source, first_use: int) -> int:
         is_only_use = not any(use.fullmatch(word) for word in later for use in _USES.values())
         if is_only_use and code.balanced(0, code.index_at(start)):
             return source.line_end(start)
-    first_code = code.tokens[0].start if code.tokens else len(source.text)
     leading = [
         directive
         for directive in source.directives
-        if directive.start < first_code and directive.depth <= 0
+        if directive.start < source.code_start and directive.depth <= 0
     ]
     openers = [directive for directive in leading if directive.header or directive.is_pragma_once]
     last = openers[-1:] or source.guard[-1:]
